@@ -1,0 +1,1 @@
+import bench_site  # noqa: F401  (mounts the collection's code as bench_site_gpu)
