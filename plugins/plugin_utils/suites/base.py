@@ -1,0 +1,111 @@
+"""What every suite works from, and the shape of a result."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..plan import Facts, Problem, Wishes
+
+Case = dict[str, Any]
+"""One unit of work on the host; see the `cases` option of the module gpu_benchmark."""
+Outcome = dict[str, Any]
+"""How a case ended; see the `outcomes` that the module returns."""
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Host:
+    facts: Facts
+    gpus: list[dict[str, Any]]
+    wishes: Wishes
+    details: dict[str, Any] = field(default_factory=dict)
+    """The `details` of the role's plan, once there is one."""
+
+    @property
+    def device(self) -> str:
+        wanted: str = self.wishes["benchmark_device"]
+        if wanted == "auto":
+            return "gpu" if self.gpus else "cpu"
+        return wanted
+
+    @property
+    def measured_gpus(self) -> list[dict[str, Any]]:
+        return sorted(self.gpus, key=lambda gpu: gpu["bus_id"]) if self.device == "gpu" else []
+
+    def fact(self, *path: str) -> Any:
+        """A nested fact, or None where it is missing or unknown."""
+        value: Any = self.facts
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return None if value == "unknown" else value
+
+    def context(self, gpus: list[dict[str, Any]]) -> dict[str, Any]:
+        """What a figure depends on, whatever the suite."""
+        return {
+            "hostname": self.fact("hostname"),
+            "machine_id": self.fact("machine_id"),
+            "os": self.fact("os", "name"),
+            "kernel": self.fact("kernel", "running"),
+            "cpu": self.fact("cpu", "model"),
+            "cpu_count": self.fact("cpu", "count"),
+            "memory_mib": self.fact("memory_mib"),
+            "driver": self.fact("nvidia", "loaded_version"),
+            "gpus": gpus,
+        }
+
+
+class Fault(NamedTuple):
+    """Why a result is invalid."""
+
+    code: str
+    reason: str
+    fix: str
+
+
+class Verdict(NamedTuple):
+    results: list[Result]
+    problems: list[Problem]
+
+
+def result(suite: str, metric: str, unit: str, fault: Fault | None, **keys: Any) -> Result:
+    """A result with every key of the JSON output, and `context` and `log`."""
+    return {
+        "suite": suite,
+        "metric": metric,
+        "model": None,
+        "precision": None,
+        "batch_size": None,
+        "gpu_count": None,
+        "params": {},
+        "device": "unknown",
+        "gpu": None,
+        "value": None,
+        "unit": unit,
+        "higher_is_better": True,
+        "samples": [],
+        "valid": fault is None,
+        "reason": fault.reason if fault else None,
+        "context": {},
+        "log": "",
+        **keys,
+    }
+
+
+def interruption(outcome: Outcome, timeout_fix: str) -> Fault | None:
+    """The fault of a case that was not left to run alone and to its end."""
+    if outcome["ending"] == "timeout":
+        return Fault("benchmark-timeout", f"timed out after {outcome['seconds']:.0f} s", timeout_fix)
+    if outcome["ending"] != "exited":
+        return Fault("benchmark-interrupted", f"interrupted: {outcome['ending']}", "Run the benchmark again.")
+    if outcome.get("disturbed"):
+        return Fault("benchmark-disturbed", outcome["disturbed"], "Run the benchmark again when the host is idle.")
+    return None
+
+
+def last_error(log: str) -> str:
+    """The line that best says why a program failed."""
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    telling = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b|ERROR\b|FATAL\b", line)]
+    return (telling or lines or ["it printed nothing"])[-1][:300].rstrip(".")

@@ -1,0 +1,107 @@
+"""The variables of the suite tf_cnn."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .. import tensorflow
+from ..options import Option, auto_or, choice, count, sha256, text
+
+# The ImageNet models of every branch that need no other repository, with the batch size that each has there.
+BATCH_SIZES = {
+    "alexnet": 512,
+    "googlenet": 32,
+    "inception3": 32,
+    "inception4": 32,
+    "resnet50": 64,
+    "resnet50_v1.5": 64,
+    "resnet101": 32,
+    "resnet152": 32,
+    "trivial": 32,
+    "vgg11": 64,
+    "vgg16": 64,
+    "vgg19": 64,
+}
+
+
+def _package(given: Any) -> str:
+    package = text(given)
+    if package.startswith("-") or re.search(r"://[^/\s]*@", package):
+        raise ValueError(
+            "one pip requirement or the path of a wheel on the host; a password goes in benchmark_pip_index"
+        )
+    return package
+
+
+def _url(given: Any) -> str:
+    if not re.fullmatch(r"(https?|file)://\S+", text(given)):
+        raise ValueError("a URL that starts with https://, http:// or file://")
+    return text(given)
+
+
+def _folder_or_url(given: Any) -> str:
+    if not re.fullmatch(r"(https?|file)://\S+|/.*", text(given)):
+        raise ValueError("the full path of a folder on the host, or a URL")
+    return text(given)
+
+
+def _python(given: Any) -> str:
+    if not re.fullmatch(r"~?/.+|[A-Za-z][^/]*", str(given).strip()):
+        raise ValueError("the full path of a Python, or a name such as python3.6")
+    return text(given)
+
+
+def _gpu_count(given: Any) -> int | str:
+    try:
+        return "all" if str(given).strip().lower() == "all" else count(given)
+    except ValueError as expected:
+        raise ValueError(f"all, or {expected}") from None
+
+
+OPTIONS = [
+    Option(
+        "benchmark_tf_version",
+        auto_or(tensorflow.read_version),
+        "auto",
+        "The TensorFlow version. `auto` is the newest known one that fits the host's Python, GPUs and driver.",
+    ),
+    Option(
+        "benchmark_tf_package",
+        _package,
+        None,
+        "A pip requirement, or a wheel on the host, to install in place of Google's build. Needs `benchmark_tf_version`.",
+    ),
+    Option(
+        "benchmark_tf_python",
+        _python,
+        None,
+        "The Python for TensorFlow. Unset, it is the newest that fits in `/usr/bin` and `/usr/local/bin`.",
+    ),
+    Option("benchmark_pip_index", _url, None, "A mirror of the Python package index. Unset, pip's own settings hold."),
+    Option(
+        "benchmark_pip_wheels",
+        _folder_or_url,
+        None,
+        "A folder of wheels on the host, or its URL. Without `benchmark_pip_index`, no index is asked.",
+    ),
+    Option(
+        "benchmark_tf_cnn_source",
+        text,
+        None,
+        "A tar or zip archive of tensorflow/benchmarks: a URL, or a file on the controller. Needs "
+        "`benchmark_tf_version`. Unset, it is GitHub's archive of the revision that fits.",
+    ),
+    Option("benchmark_tf_cnn_source_sha256", sha256, None, "The checksum of that archive."),
+    Option("benchmark_tf_cnn_model", choice(*BATCH_SIZES), "resnet50", "The model: " + ", ".join(BATCH_SIZES) + "."),
+    Option(
+        "benchmark_tf_cnn_batch_size",
+        auto_or(count),
+        "auto",
+        "Images in a batch, per device. `auto` is the model's own size, halved on a GPU with under 10 GiB; 8 on a CPU.",
+    ),
+    Option("benchmark_tf_cnn_precision", choice("fp32", "fp16"), "fp32", "`fp32` or `fp16`."),
+    Option("benchmark_tf_cnn_gpu_count", _gpu_count, 1, "How many GPUs train together, in bus order, or `all`."),
+    Option("benchmark_tf_cnn_batches", auto_or(count), "auto", "Timed batches. `auto` is 100 on GPUs, 10 on a CPU."),
+    Option("benchmark_tf_cnn_timeout", count, 1800, "Seconds after which the run is stopped and counts as invalid."),
+]
