@@ -1,0 +1,7 @@
+"""Throw-away hosts with real ssh, systemd and apt. docs/testing.md is the manual."""
+
+from .lab import PASSWORD, Lab, finish
+from .mirror import sha256
+from .system import LabError, Unavailable
+
+__all__ = ["PASSWORD", "Lab", "LabError", "Unavailable", "finish", "sha256"]

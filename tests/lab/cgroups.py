@@ -1,0 +1,24 @@
+"""A control group for each container. Without one, every systemd-nspawn would share a group named `payload`."""
+
+import contextlib
+import os
+from pathlib import Path
+
+TOP = Path("/sys/fs/cgroup")
+
+
+def _groups(name):
+    hierarchies = [TOP] if (TOP / "cgroup.controllers").exists() else [TOP / "systemd", TOP / "unified"]
+    return [hierarchy / f"bench-site-lab-{name}" for hierarchy in hierarchies if hierarchy.exists()]
+
+
+def join_command(name):
+    """Shell text that moves its shell into the group."""
+    return " && ".join(f"mkdir -p {group} && echo $$ > {group}/cgroup.procs" for group in _groups(name))
+
+
+def remove(pattern):
+    for group in [found for path in _groups(pattern) for found in path.parent.glob(path.name)]:
+        for folder, _, _ in os.walk(group, topdown=False):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
