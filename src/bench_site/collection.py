@@ -19,3 +19,8 @@ def mount_plugins() -> None:
     package = ModuleType("bench_site_gpu")
     package.__path__ = [os.path.join(collection_root(), "plugins")]
     sys.modules.setdefault(package.__name__, package)
+
+
+def version() -> str:
+    with open(os.path.join(collection_root(), "galaxy.yml"), encoding="utf-8") as file:
+        return next(line.split()[1] for line in file if line.startswith("version:"))

@@ -1,0 +1,45 @@
+"""The commands that go to hosts: the main job, facts, plan, provision, bench and remove."""
+
+import argparse
+from contextlib import ExitStack
+from typing import Any
+
+from .. import signals
+from ..errors import EXIT_FAILED, print_document
+from ..hosts import Host, exit_code
+from ..session import Session
+from ..workflow import Workflow, stages_of
+from . import summary, terminal
+
+
+def run(options: argparse.Namespace) -> int:
+    stages = stages_of(options.command, check=options.check)
+    with ExitStack() as resources:
+        session = Session(options, resources, stores_results="bench" in stages)
+        for warning in session.warnings:
+            terminal.say(f"Warning from Ansible: {warning}", "yellow")
+        Workflow(session).run()
+
+    with signals.deferred():
+        if options.json:
+            hosts = {host.name: _as_json(host, with_facts=options.command == "facts") for host in session.hosts}
+            print_document({"run_id": session.id, "log": session.log.path, "hosts": hosts})
+        else:
+            summary.show_hosts(session.hosts, with_facts=options.command == "facts")
+            if not stages:
+                summary.show_steps(terminal.output(), session.hosts, per_host=options.diff)
+            summary.show_results([(host.name, result) for host in session.hosts for result in host.results])
+        summary.show_problems(
+            terminal.messages() if options.json else terminal.output(), session.hosts, session.log.path
+        )
+    return EXIT_FAILED if signals.received() else exit_code(session.hosts, fail_on_changes=options.fail_on_changes)
+
+
+def _as_json(host: Host, *, with_facts: bool) -> dict[str, Any]:
+    shown = {"status": host.status, "gpus": host.gpus, "plan": host.plan}
+    return {
+        **shown,
+        "problems": host.problems,
+        "results": host.results,
+        **({"facts": host.facts} if with_facts else {}),
+    }

@@ -1,0 +1,37 @@
+"""The entry point: run a command, and turn whatever stops it into a message and an exit code."""
+
+import argparse
+import importlib
+import sys
+
+from ..errors import CommandError
+from . import parser
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    try:
+        options = parser.parse(arguments)
+    except CommandError as error:
+        return error.report(parser.wants_json(arguments))
+    return run(options)
+
+
+def run(options: argparse.Namespace) -> int:
+    from .. import signals
+    from .terminal import guard_streams
+
+    guard_streams()
+    signals.take_over()
+    try:
+        module = options.command if options.command in ("history", "init") else "job"
+        return int(importlib.import_module(f"{__package__}.{module}").run(options))
+    except CommandError as error:
+        return error.report(options.json)
+    except KeyboardInterrupt:
+        return CommandError("interrupted", "Interrupted.", "Run the same command again.").report(options.json)
+    except Exception as error:
+        if options.verbose:
+            sys.excepthook(type(error), error, error.__traceback__)
+        fix = "This is a fault in bench-site. Please report it, with the output of the same command under -v."
+        return CommandError("internal-error", f"{type(error).__name__}: {error}", fix).report(options.json)

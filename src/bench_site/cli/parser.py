@@ -1,0 +1,183 @@
+"""The commands and their options. Runs on Python 3.6 and imports little, so that help needs no set-up and is fast."""
+
+import argparse
+
+from ..errors import BadInput
+
+MAIN_JOB = "main"
+
+COMMANDS = {
+    "facts": "show what is there; changes nothing",
+    "plan": "show what would change; changes nothing",
+    "provision": "install and verify the GPU stack",
+    "bench": "run benchmarks, and store the results",
+    "remove": "take the GPU stack off",
+    "history": "list stored results",
+    "init": "write an inventory",
+}
+
+_ABOUT = """Take GPU machines from a bare OS to verified and measured.
+With no command: plan, confirm, provision, verify, benchmark and store."""
+_EXIT_CODES = """exit codes (the first that applies):
+  2  bad usage or input
+  1  a host failed or is unreachable, or a result is invalid
+  3  the plan refused a host, or changes were not confirmed
+  4  work remains: a reboot, or changes under plan --fail-on-changes
+  0  done and verified"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> None:  # type: ignore[override]
+        raise BadInput("usage", message[0].upper() + message[1:] + ".", f"See `{self.prog} --help`.")
+
+
+class _Once(argparse.Action):
+    """Ansible drops all but the last of a repeated option, without a word."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: object, values: object, flag: object = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"give {flag} once, with commas between its values")
+        setattr(namespace, self.dest, values)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, namespace: object, values: object, flag: object = None) -> None:
+        from ..collection import version
+
+        print(f"bench-site {version()}")
+        parser.exit()
+
+
+def wants_json(arguments: "list[str]") -> bool:
+    return "--json" in arguments
+
+
+def parse(arguments: "list[str]") -> argparse.Namespace:
+    command = arguments[0] if arguments and arguments[0] in COMMANDS else MAIN_JOB
+    parser = _build(command)
+    options, unknown = parser.parse_known_args(arguments if command == MAIN_JOB else arguments[1:])
+    if command == "init":  # Hosts may stand on both sides of an option.
+        options.hosts += [word for word in unknown if not word.startswith("-")]
+        unknown = [word for word in unknown if word.startswith("-")]
+    if unknown:
+        raise _unknown_word(unknown[0], command, parser)
+    return options
+
+
+def _unknown_word(word: str, command: str, parser: argparse.ArgumentParser) -> BadInput:
+    import difflib
+
+    word = word.split("=")[0]
+    if word in COMMANDS and command == MAIN_JOB:
+        return BadInput("usage", "Options come after the command.", f"Run `bench-site {word} [options]`.")
+    if word.startswith("-"):
+        kind, known = "option", [item.strip(",") for item in parser.format_help().split() if item.startswith("--")]
+    else:
+        kind, known = ("command", list(COMMANDS)) if command == MAIN_JOB else ("argument", [])
+    near = difflib.get_close_matches(word, known, 1, 0.7)
+    hint = f"Did you mean {near[0]}? " if near else "" if kind == "option" else "Hosts are chosen with --limit. "
+    return BadInput("usage", f"Unknown {kind}: {word}", f"{hint}See `{parser.prog} --help`.")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 10**9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the value is empty (is a shell variable not set?)")
+    return text
+
+
+def _names(text: str) -> "list[str]":
+    names = [name.strip().lower() for name in text.split(",") if name.strip()]
+    if not names:
+        raise argparse.ArgumentTypeError("no name is given")
+    return names
+
+
+class _Extend(argparse.Action):
+    """Python 3.6 has no action "extend"."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: object, values: object, flag: object = None) -> None:
+        setattr(namespace, self.dest, getattr(namespace, self.dest) + values)
+
+
+def _build(command: str) -> argparse.ArgumentParser:
+    if command == MAIN_JOB:
+        listing = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+        prog, usage, about = "bench-site", "%(prog)s [COMMAND] [options]", f"{_ABOUT}\n\ncommands:\n{listing}"
+    else:
+        hosts = " [[USER@]HOST[:PORT] ...]" if command == "init" else ""
+        prog, usage, about = f"bench-site {command}", f"%(prog)s{hosts} [options]", COMMANDS[command].capitalize() + "."
+    parser = _Parser(prog, usage, about, _EXIT_CODES, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.set_defaults(command=command, suites=[], overrule=[], fail_on_changes=False)
+    parser.set_defaults(no_reboot=False, interrupt_work=False, take_lock=False)
+    _add_own(parser, command)
+    _add_common(parser, command)
+    return parser
+
+
+def _add_own(parser: argparse.ArgumentParser, command: str) -> None:
+    add = parser.add_argument
+    if command == MAIN_JOB:
+        add("--version", action=_Version, nargs=0, help="show the version")
+    if command in (MAIN_JOB, "plan", "provision", "bench", "history"):
+        add("--suite", dest="suites", action=_Extend, type=_names, metavar="A,B", help="benchmark suites")
+    if command in (MAIN_JOB, "plan", "provision", "bench", "remove"):
+        add("--no-reboot", action="store_true", help="stop short of any reboot")
+        add("--interrupt-work", action="store_true", help="allow jobs and sessions to lose their GPU")
+        add("--take-lock", action="store_true", help="take over a host's lock from another run")
+        add("--overrule", action=_Extend, type=_names, metavar="CODE", help="turn this refusal into a warning")
+    if command == "plan":
+        add("--fail-on-changes", action="store_true", help="exit with 4 if any host has steps")
+    if command == "history":
+        add("--run", type=_filled, metavar="ID", help="only this run (the start of its id is enough)")
+        add("--last", type=_positive, default=200, metavar="N", help="only the newest N results (default: 200)")
+        add("--all", action="store_const", const=None, dest="last", help="every result")
+        add("--log", type=_positive, metavar="RESULT", help="print the raw log of the result with this id")
+    if command == "init":
+        add("hosts", nargs="*", metavar="HOST", help="a host to reach over ssh")
+        add("--local", type=_filled, metavar="NAME", help="this machine, under this name")
+        add("--force", action="store_true", help="replace an inventory that is there, and keep a copy of it")
+
+
+def _add_common(parser: argparse.ArgumentParser, command: str) -> None:
+    """Every command takes these, so that one set of options serves a script. Help lists those that have an effect."""
+    effective = {
+        "history": ("-i", "-l", "--json", "--state-dir"),
+        "init": ("-i", "-u", "--private-key", "--check", "--json"),
+    }
+
+    def add(*flags: str, **settings: object) -> None:
+        if command in effective and flags[0] not in effective[command]:
+            settings["help"] = argparse.SUPPRESS
+        parser.add_argument(*flags, **settings)  # type: ignore[arg-type]
+
+    def switch(*flags: str, help: str) -> None:
+        add(*flags, action="store_true", help=help)
+
+    def repeated(*flags: str, metavar: str, help: str) -> None:
+        add(*flags, action="append", default=[], type=_filled, metavar=metavar, help=help)
+
+    inventory = "the file to write" if command == "init" else "an inventory file or folder, or HOST,HOST,"
+    repeated("-i", "--inventory", "--inventory-file", metavar="PATH", help=inventory)
+    add("-l", "--limit", action=_Once, type=_filled, metavar="PATTERN", help="only these hosts or groups")
+    switch("-y", "--yes", help="make the planned changes without asking")
+    switch("--json", help="write one JSON document to standard output")
+    add("--state-dir", type=_filled, metavar="PATH", help="where results and logs are kept")
+    switch("--check", "-C", help="change nothing")
+    switch("-D", "--diff", help="show each step, and the changes to files")
+    repeated("-e", "--extra-vars", metavar="VARS", help="KEY=VALUE, YAML or JSON, or @FILE")
+    add("-u", "--user", type=_filled, help="log in as this user")
+    add("--private-key", "--key-file", type=_filled, metavar="PATH", help="log in with this key")
+    switch("-k", "--ask-pass", help="ask for the ssh password")
+    switch("-b", "--become", help="be root for every task, also those that only read")
+    switch("-K", "--ask-become-pass", help="ask for the sudo password")
+    switch("-J", "--ask-vault-password", "--ask-vault-pass", help="ask for the vault password")
+    repeated("--vault-password-file", "--vault-pass-file", metavar="PATH", help="a file or script with that password")
+    repeated("--vault-id", metavar="ID", help="a vault identity, such as prod@prompt")
+    add("-f", "--forks", type=_positive, metavar="N", help="hosts at a time (default: all, up to 50)")
+    add("-v", "--verbose", action="count", default=0, help="show Ansible's output; repeat for more")

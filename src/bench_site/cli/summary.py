@@ -1,0 +1,173 @@
+"""Hosts, steps, results and problems, for people."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from bench_site_gpu.module_utils.problems import error
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..hosts import Host
+from . import terminal
+
+Result = Mapping[str, Any]
+
+STATUS_STYLES = {
+    "ok": "green",
+    "changed": "green",
+    "pending": "yellow",
+    "reboot-needed": "yellow",
+    "skipped": "dim",
+    **dict.fromkeys(["refused", "failed", "unreachable", "rolled-back"], "red"),
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def new_table(*headings: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def show_hosts(hosts: list[Host], *, with_facts: bool) -> None:
+    table = new_table("Host", "GPUs", *(["OS", "Kernel", "Driver"] if with_facts else ["Stack"]), "Status")
+    for host in hosts:
+        cells = [host.name, _gpus(host), *(_facts(host) if with_facts else [_stack(host)])]
+        table.add_row(*map(terminal.plain, cells), terminal.plain(host.status, STATUS_STYLES.get(host.status, "")))
+    terminal.output().print("", table)
+
+
+def _gpus(host: Host) -> str:
+    names = Counter(gpu.get("name") or gpu.get("pci_id") for gpu in host.gpus)
+    return ", ".join(f"{number} x {name}" for name, number in names.items()) or ("none" if host.facts else "-")
+
+
+def _stack(host: Host) -> str:
+    plan = host.plan or {}
+    words = [plan.get("stack") or "-", plan.get("version"), plan.get("module") and f"({plan['module']})"]
+    return " ".join(str(word) for word in words if word)
+
+
+def _facts(host: Host) -> list[str]:
+    def fact(section: str, key: str) -> str:
+        values = host.facts.get(section, "-")
+        return str(values.get(key) or "-") if isinstance(values, Mapping) else str(values)
+
+    return [fact("os", "name"), fact("kernel", "running"), host.driver_version or ("none" if host.facts else "-")]
+
+
+def show_steps(console: Console, hosts: list[Host], *, per_host: bool) -> None:
+    """Hosts with the same steps share one list, unless `per_host`."""
+    hosts = [host for host in hosts if host.status == "pending"]
+    groups = defaultdict(list)
+    for host in hosts:
+        lines = [f"  - {step['role']}: {step['reason']}" for step in host.steps]
+        if per_host:
+            lines = [f"{line} [{step.get('action')}]" for line, step in zip(lines, host.steps, strict=True)]
+            lines += [f"  - download {name} ({_size([size])})" for name, size in _downloads([host]).items()]
+        groups[host.name if per_host else "", "\n".join(lines)].append(host.name)
+    for (_, steps), names in groups.items():
+        terminal.write(console, f"\nChanges on {', '.join(names)}:", "bold")
+        terminal.write(console, steps)
+    if not hosts:
+        return
+
+    downloads = _downloads(hosts)
+    terminal.write(console, f"\nDownloads: {_size(list(downloads.values())) if downloads else 'none'}")
+    need_reboot = [host for host in hosts if (host.plan or {}).get("reboot")]
+    by_us = [host.name for host in need_reboot if not host.has("reboot-by-hand")]
+    by_hand = [host.name for host in need_reboot if host.has("reboot-by-hand")]
+    terminal.write(console, f"Will reboot: {', '.join(by_us) or 'no host'}", "bold yellow" if by_us else "")
+    if by_hand:
+        terminal.write(console, f"To reboot yourself afterwards: {', '.join(by_hand)}", "yellow")
+
+
+def _downloads(hosts: list[Host]) -> dict[str, int | None]:
+    """What many hosts need is counted once."""
+    return {item["name"]: item["size_mb"] for host in hosts for item in (host.plan or {}).get("downloads", [])}
+
+
+def _size(sizes: list[int | None]) -> str:
+    known = [size for size in sizes if size is not None]
+    if not known:
+        return "size unknown"
+    return f"{'about' if len(known) == len(sizes) else 'more than'} {sum(known):,} MB"
+
+
+def show_results(results: list[tuple[str, Result]]) -> None:
+    """Like GPUs of one host share a row, which gives the range of their values."""
+    if not results:
+        return
+    rows = defaultdict(list)
+    for position, (host, result) in enumerate(results):
+        mergeable = result.get("valid") and result.get("device") == "gpu" and result.get("gpu")
+        rows[host, case_of(result), None if mergeable else position].append(result)
+    table = new_table("Host", "Benchmark", "Device", "Result")
+    for (host, case, _), alike in rows.items():
+        device, value = device_of(alike[0]), value_of(alike[0])
+        if len(alike) > 1:
+            values = [result["value"] for result in alike]
+            device = f"each of {len(alike)} GPUs"
+            value = terminal.plain(f"{_number(min(values))} to {_number(max(values))} {alike[0]['unit']}")
+        table.add_row(*map(terminal.plain, (host, case, device)), value)
+    terminal.output().print("", table)
+
+
+def case_of(result: Result) -> str:
+    batch = result.get("batch_size") and f"batch {result['batch_size']}"
+    words = [result.get(key) for key in ("suite", "metric", "model", "precision")]
+    params = result.get("params") or {}
+    return " ".join(str(word) for word in [*words, batch, *params.values()] if word)
+
+
+def device_of(result: Result) -> str:
+    if result.get("device") == "cpu":
+        return "CPU"
+    if result.get("device") != "gpu":
+        return "unknown"
+    return f"GPU {result['gpu']}" if result.get("gpu") else count(result.get("gpu_count") or 1, "GPU")
+
+
+def value_of(result: Result) -> Text:
+    if not result.get("valid"):
+        return terminal.plain("invalid", "red")
+    return terminal.plain(f"{_number(result['value'])} {result['unit']}")
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.2f}" if value >= 1 else f"{value:.3g}"
+
+
+def show_problems(console: Console, hosts: list[Host], log: str | None) -> None:
+    """Errors come last, where the eye is. Hosts with the same problem share it."""
+    groups = defaultdict(list)
+    for host in hosts:
+        for problem in [*host.problems, *_invalid_results(host)]:
+            groups[problem["severity"] == "error", problem["code"], problem["message"], problem["fix"]].append(
+                host.name
+            )
+    for (is_error, code, message, fix), names in sorted(groups.items(), key=lambda group: group[0][0]):
+        heading = f"\n{'Error' if is_error else 'Warning'} on {terminal.some(names, 20)} [{code}]"
+        terminal.write(console, heading, "bold red" if is_error else "yellow")
+        terminal.write(console, f"  {message}\n  Fix: {fix}")
+    if log and any(is_error for is_error, *_ in groups):
+        terminal.write(console, f"\nFull log: {log}")
+
+
+def _invalid_results(host: Host) -> list[dict[str, str]]:
+    return [
+        error(
+            "invalid-result",
+            f"{case_of(result)}: {result.get('reason')}",
+            f"Read its output with `bench-site history --log {result['id']}`." if "id" in result else "See the log.",
+        )
+        for result in host.results
+        if not result.get("valid")
+    ]

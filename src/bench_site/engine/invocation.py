@@ -1,0 +1,100 @@
+"""The command line, environment and passwords of each start of Ansible."""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from typing import Any
+
+import yaml
+
+from ..errors import CommandError
+from ..inventory import embedded
+from ..inventory.fleet import Fleet
+from ..paths import cache_dir
+from ..workspace import Workspace
+from .process import Invocation
+
+_MOST_FORKS = 50
+
+_ALWAYS = {
+    # A tag in ansible.cfg would skip our tasks, and one host's failure must not end the others' work.
+    "ANSIBLE_RUN_TAGS": "all",
+    "ANSIBLE_SKIP_TAGS": "bench-site-skips-nothing",
+    "ANSIBLE_ANY_ERRORS_FATAL": "False",
+    # Nobody could answer these.
+    "ANSIBLE_ENABLE_TASK_DEBUGGER": "False",
+    "ANSIBLE_ASK_PASS": "False",
+    "ANSIBLE_BECOME_ASK_PASS": "False",
+    "ANSIBLE_AGNOSTIC_BECOME_PROMPT": "True",
+    "ANSIBLE_STDOUT_CALLBACK": "default",
+    # ansible-runner empties a task's result above this size, and a result carries its raw log.
+    "MAX_EVENT_RES": str(2**30),
+}
+
+
+def own_program() -> str:
+    """The ansible-playbook of this environment, which need not be on PATH."""
+    folders = [
+        os.path.dirname(sys.executable),
+        sysconfig.get_path("scripts"),
+        sysconfig.get_path("scripts", "posix_user"),
+    ]
+    program = shutil.which("ansible-playbook", path=os.pathsep.join([*folders, os.environ.get("PATH", "")]))
+    if program is None:
+        raise CommandError("setup-failed", "ansible-playbook is not installed.", "Install bench-site again.")
+    return program
+
+
+class Invocations:
+    def __init__(self, options: argparse.Namespace, fleet: Fleet, workspace: Workspace) -> None:
+        self._options = options
+        self._fleet = fleet
+        self._workspace = workspace
+
+    def of(self, program: str, playbook: str, hosts: list[str], variables: dict[str, Any], become: bool) -> Invocation:
+        arguments = [*self._fleet.arguments, "--limit", "@" + self._workspace.file("\n".join(hosts).encode())]
+        arguments += ["--extra-vars", "@" + self._workspace.file(yaml.dump(variables, Dumper=_LiteralDumper).encode())]
+        forks = self._options.forks or (None if embedded.is_set("DEFAULT_FORKS") else min(len(hosts), _MOST_FORKS))
+        arguments += [f"--forks={forks}"] if forks else []
+        arguments += ["--become"] * become + ["--diff"] * self._options.diff + ["-v"] * self._options.verbose
+
+        answers = {
+            rf"Vault password \({re.escape(name)}\): $": typed for name, typed in self._fleet.vault.typed.items()
+        }
+        if self._fleet.ssh_password:
+            arguments.append("--ask-pass")
+            answers[r"^SSH password: $"] = self._fleet.ssh_password
+        if self._fleet.become_password:
+            arguments.append("--ask-become-pass")
+            answers[r"^BECOME password(\[defaults to SSH password\])?: $"] = self._fleet.become_password
+        return Invocation(program, [*arguments, f"bench_site.gpu.{playbook}"], self._environment(), answers)
+
+    def _environment(self) -> dict[str, str]:
+        """ansible-runner sets some of these itself, over ansible.cfg, unless it is given them."""
+        collections = [str(self._workspace.collections), *embedded.setting("COLLECTIONS_PATHS")]
+        environment = {
+            **_ALWAYS,
+            **self._fleet.vault.environment,
+            "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(collections),
+            "ANSIBLE_CALLBACK_PLUGINS": os.pathsep.join(embedded.setting("DEFAULT_CALLBACK_PLUGIN_PATH")),
+            "ANSIBLE_HOST_KEY_CHECKING": str(embedded.ssh_setting("host_key_checking")[0]),
+            "BENCH_SITE_CACHE_DIR": cache_dir(),
+        }
+        if not embedded.ssh_setting("pipelining")[1]:
+            environment["ANSIBLE_PIPELINING"] = "True"
+        return environment
+
+
+class _LiteralDumper(yaml.SafeDumper):
+    """Our variables quote what hosts reported, which Ansible must not take for a template."""
+
+    def represent_text(self, text: str) -> yaml.Node:
+        if re.search(r"\{[{%#]|^#jinja2:", text):
+            return self.represent_scalar("!unsafe", text, style='"')
+        return self.represent_str(text)
+
+
+_LiteralDumper.add_representer(str, _LiteralDumper.represent_text)

@@ -1,0 +1,1 @@
+"""Work out the hosts of a run before Ansible is started, with Ansible's own code, and refuse what it would let pass."""

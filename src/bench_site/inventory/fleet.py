@@ -1,0 +1,160 @@
+"""The hosts of a run, and all that is needed to reach them."""
+
+import argparse
+import os
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..collection import collection_root
+from ..errors import BadInput
+from ..redaction import Redactor, is_secret_name
+from ..workspace import Workspace
+from . import credentials, embedded, limit, parsing
+from .sources import Sources
+
+_BECOME_PASSWORDS = ("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass")
+
+
+class Fleet:
+    def __init__(self, options: argparse.Namespace, workspace: Workspace, redactor: Redactor) -> None:
+        embedded.start()
+        from ansible.parsing.dataloader import DataLoader
+
+        self._redactor = redactor
+        self._loader = DataLoader()
+        self._loader.set_basedir(os.path.join(collection_root(), "playbooks"))
+        self._variables: dict[str, Mapping[str, Any]] = {}
+        self.ssh_password: str | None = None
+        self.become_password: str | None = None
+
+        self.arguments = _login_arguments(options)
+        """What every start of Ansible is given."""
+        for file in credentials.extra_variable_files(options.extra_vars, workspace):
+            self.arguments += ["--extra-vars", f"@{file}"]
+        self.ansible_options = embedded.configure([*self.arguments, *_secret_arguments(options)])
+        self.vault = credentials.Vault(self._loader, self.ansible_options, workspace)
+        for password in self.vault.passwords:
+            redactor.add(password)
+
+        self._sources = Sources(options.inventory, workspace)
+        self.arguments += [f"--inventory={source}" for source in self._sources.usable]
+        self._inventory, self.warnings = parsing.parse(self._loader, self._sources)
+        self._terms = [] if options.limit is None else limit.terms_of(options.limit)
+
+    def add_hosts(self, names: list[str]) -> None:
+        """Let `--limit` match these too."""
+        for name in set(names) - set(self._inventory.hosts):
+            self._inventory.add_host(name, "all")
+        self._inventory.reconcile_inventory()
+
+    def hosts(self) -> list[str]:
+        if not self._inventory.hosts:
+            message = f"The inventory {', '.join(self._sources.given)} has no hosts."
+            raise BadInput("no-hosts", message, "Add hosts to it, or write one with `bench-site init HOST...`.")
+        return limit.select(self._inventory, self._terms or ["all"], has_inventory=bool(self._sources.given))
+
+    def named_hosts(self) -> set[str]:
+        """Those that the user spelled out, in `--limit` or in `-i HOST,HOST,`."""
+        listed = [source for source in self._sources.usable if not os.path.exists(source)]
+        return {*self._terms, *(name.strip() for source in listed for name in source.split(","))}
+
+    def read_variables(self, hosts: list[str]) -> None:
+        """Now, so that a broken or locked file stops the run before it starts, and secrets are known to be such."""
+        from ansible.errors import AnsibleError
+        from ansible.vars.manager import VariableManager
+
+        with embedded.captured():
+            try:
+                manager = VariableManager(loader=self._loader, inventory=self._inventory)
+            except AnsibleError as error:
+                message = f"Cannot read the variables of -e: {embedded.describe(error)}"
+                fix = "Give a mapping in YAML or JSON, and the vault password if the file is encrypted."
+                raise BadInput("bad-extra-vars", message, fix) from None
+            for name in hosts:
+                try:
+                    variables = manager.get_vars(host=self._inventory.get_host(name), include_hostvars=False)
+                except AnsibleError as error:
+                    raise parsing.unreadable(
+                        self._sources, f"the variables of {name}: {embedded.describe(error)}"
+                    ) from None
+                self._variables[name] = variables
+                self._learn_secrets(variables)
+
+    def _learn_secrets(self, variables: Mapping[str, Any]) -> None:
+        from ansible.errors import AnsibleError
+        from ansible.parsing.vault import EncryptedString
+
+        for name, value in variables.items():
+            secret = isinstance(value, EncryptedString) or is_secret_name(str(name))
+            if secret and isinstance(value, str | int | EncryptedString) and not isinstance(value, bool):
+                with suppress(AnsibleError):  # As in Ansible, a value that stays locked matters only if it is used.
+                    self._redactor.add(str(value))
+
+    def ask_passwords(self) -> None:
+        """Those that the options or ansible.cfg say to ask for."""
+        if self.ansible_options["ask_pass"]:
+            self.ssh_password = credentials.ask_password("SSH password: ")
+            self._redactor.add(self.ssh_password)
+        if self.ansible_options["become_ask_pass"]:
+            self.ask_become_password()
+
+    def ask_become_password(self) -> None:
+        prompt = "sudo password (Enter for the SSH password): " if self.ssh_password else "sudo password: "
+        self.become_password = credentials.ask_password(prompt) or self.ssh_password or ""
+        self._redactor.add(self.become_password)
+
+    def has_become_password(self, host: str) -> bool:
+        if self.become_password is not None or self.ansible_options["become_password_file"]:
+            return True
+        in_environment = "ANSIBLE_BECOME_PASS" in os.environ or "ANSIBLE_SUDO_PASS" in os.environ
+        return in_environment or any(name in self._variables[host] for name in _BECOME_PASSWORDS)
+
+    def ssh_command(self, host: str) -> list[str]:
+        """The ssh command that reaches `host` as Ansible does."""
+        from ansible.errors import AnsibleError
+        from ansible.template import Templar
+
+        templar = Templar(loader=self._loader, variables=self._variables[host])
+        variables = {"inventory_hostname": host}
+        with embedded.captured():
+            for name, value in self._variables[host].items():
+                if name.startswith("ansible_") and name.endswith(("_host", "_port", "_user", "_args", "_executable")):
+                    with suppress(AnsibleError):
+                        variables[name] = str(templar.template(value))
+
+        def setting(name: str) -> str:
+            return str(embedded.ssh_setting(name, variables)[0] or self.ansible_options.get(name) or "")
+
+        command = [setting("ssh_executable")]
+        if embedded.ssh_setting("ssh_args", variables)[1]:
+            command += shlex.split(setting("ssh_args"))
+        for flag, name in (("-p", "port"), ("-l", "remote_user")):
+            command += [flag, setting(name)] if setting(name) else []
+        return [
+            *command,
+            *shlex.split(setting("ssh_common_args")),
+            *shlex.split(setting("ssh_extra_args")),
+            setting("host"),
+        ]
+
+
+def _login_arguments(options: argparse.Namespace) -> list[str]:
+    arguments = [f"--user={options.user}"] if options.user else []
+    if options.private_key:
+        key = os.path.abspath(os.path.expanduser(options.private_key))
+        if not os.path.isfile(key):
+            raise BadInput("usage", f"The key {options.private_key} does not exist.", "Correct --private-key.")
+        arguments.append(f"--private-key={key}")
+    return arguments + ["--become"] * options.become
+
+
+def _secret_arguments(options: argparse.Namespace) -> list[str]:
+    return [
+        *(f"--vault-id={identity}" for identity in options.vault_id),
+        *(f"--vault-password-file={file}" for file in options.vault_password_file),
+        *["--ask-vault-pass"] * options.ask_vault_password,
+        *["--ask-pass"] * options.ask_pass,
+        *["--ask-become-pass"] * options.ask_become_pass,
+    ]

@@ -1,0 +1,141 @@
+"""One run: its id, log, store and engine, and the running of a stage to a truthful end."""
+
+import argparse
+import getpass
+import os
+import socket
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+from bench_site_gpu.module_utils.problems import error
+
+from . import signals
+from .cli.progress import Progress
+from .collection import version
+from .engine.invocation import Invocations
+from .engine.stages import Engine
+from .errors import CommandError
+from .hosts import Host
+from .inventory.fleet import Fleet
+from .paths import state_dir, sudo_caller
+from .redaction import Redactor
+from .runlog import RunLog, new_run_id
+from .store import Store, without_attachments
+from .workspace import Workspace
+
+_CANCEL_SECONDS = 60
+
+
+class Session:
+    def __init__(self, options: argparse.Namespace, resources: ExitStack, *, stores_results: bool) -> None:
+        """All that is bad input raises here, before any host is contacted."""
+        self.options = options
+        self.id = new_run_id()
+        self.workspace = resources.enter_context(Workspace())
+        redactor = Redactor()
+        self.fleet = Fleet(options, self.workspace, redactor)
+        names = self.fleet.hosts()
+        self.fleet.read_variables(names)
+        self.hosts = [Host(name) for name in names]
+        self.warnings = [redactor.text(warning) for warning in self.fleet.warnings]
+
+        state = state_dir(options.state_dir)
+        self._store = resources.enter_context(closing(Store(state, writable=True))) if stores_results else None
+        self.log = resources.enter_context(closing(RunLog(state, self.id)))
+        self.fleet.ask_passwords()
+
+        owner = _owner()
+        if self._store:
+            self._store.add_run(self.id, options.command, owner, version())
+        self._variables = {"gpu_run": {"id": self.id, "owner": owner}, **_variables_of(options)}
+        invocations = Invocations(options, self.fleet, self.workspace)
+        self._engine = Engine(invocations, self.workspace, self.log, redactor, self._keep_results)
+
+    def run_stage(self, stage: str, hosts: list[Host], variables: dict[str, Any]) -> None:
+        """Raises KeyboardInterrupt after a signal, once the hosts are tidied up and their state is recorded."""
+        if not hosts:
+            return
+        with signals.deferred():
+            self._run(stage, hosts, variables)
+            cut_off = [host for host in hosts if host.cut_off]
+            for host in hosts:
+                if not host.cut_off:
+                    host.settle()
+                elif signals.received():
+                    host.stop("failed", _interrupted(host))
+                else:
+                    host.stop("failed", _unfinished(host))
+            if stage != "plan":
+                self._cancel([host for host in cut_off if host.attempt.task])
+        if signals.received():
+            raise KeyboardInterrupt
+
+    def _run(self, stage: str, hosts: list[Host], variables: dict[str, Any], seconds: float | None = None) -> None:
+        for host in hosts:
+            host.begin(stage)
+        with Progress(stage, hosts, verbose=bool(self.options.verbose)) as progress:
+            self._engine.run(stage, hosts, {**self._variables, **variables}, progress, seconds)
+
+    def _cancel(self, hosts: list[Host]) -> None:
+        """Benchmarks run detached on their hosts, so the end of Ansible is not their end."""
+        if not hosts:
+            return
+        doubles = [replace(host, status="pending", problems=[]) for host in hosts]
+        self._run("cancel", doubles, {}, _CANCEL_SECONDS)
+        for host, double in zip(hosts, doubles, strict=True):
+            if not double.attempt.done:
+                message = "Could not make sure that no benchmark of this run is left on the host."
+                host.add(error("not-cancelled", message, "Any that is left stops by itself, at its time limit."))
+
+    def _keep_results(self, host: Host, results: list[dict[str, Any]]) -> None:
+        shown = [without_attachments(result) for result in results]
+        host.results += shown
+        if self._store is None:
+            return
+        context = {"facts": host.facts, "gpus": host.gpus, "driver_version": host.driver_version}
+        try:
+            ids = self._store.add_results(self.id, host.name, results, {**context, "tool_version": version()})
+        except CommandError as failure:
+            host.add(error("not-stored", f"Results were measured but not stored. {failure.message}", failure.fix))
+        else:
+            for result, result_id in zip(shown, ids, strict=True):
+                result["id"] = result_id
+
+
+def _interrupted(host: Host) -> dict[str, str]:
+    stage, task = host.attempt.stage, host.attempt.task
+    if task is None or stage == "plan":
+        message = f"Interrupted in the stage {stage}, which changed nothing here."
+    elif stage == "bench":
+        message = f'Interrupted during "{task}". The results that had arrived are stored.'
+    else:
+        message = f'Interrupted during "{task}". That step may still be running, so the host\'s state is unknown.'
+    return error("interrupted", message, "Run the same command again. `bench-site plan` shows what is left to do.")
+
+
+def _unfinished(host: Host) -> dict[str, str]:
+    cause = f": {host.attempt.engine_error}" if host.attempt.engine_error else "."
+    message = f"Ansible ended before the stage {host.attempt.stage} was done here{cause}"
+    return error("not-finished", message, "The log has Ansible's last words. Then run the same command again.")
+
+
+def _variables_of(options: argparse.Namespace) -> dict[str, Any]:
+    """Only what was asked for: these beat the inventory."""
+    chosen = {
+        "benchmark_suites": options.suites,
+        "gpu_overrule": options.overrule,
+        "gpu_interrupt_work": options.interrupt_work,
+        "gpu_take_lock": options.take_lock,
+    }
+    variables = {name: value for name, value in chosen.items() if value}
+    return {**variables, "gpu_reboot": False} if options.no_reboot else variables
+
+
+def _owner() -> str:
+    caller = sudo_caller()
+    try:
+        user = caller.pw_name if caller else getpass.getuser()
+    except (KeyError, OSError):
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()}"

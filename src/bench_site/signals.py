@@ -1,0 +1,40 @@
+"""Ctrl-C, SIGTERM and SIGHUP, which all mean: stop in good order."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_received = 0
+_deferred = False
+
+
+def take_over() -> None:
+    """From now on each of the signals raises KeyboardInterrupt. One that is ignored (under nohup) stays so."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _handle)
+
+
+def received() -> int:
+    """How many have arrived."""
+    return _received
+
+
+@contextmanager
+def deferred() -> Iterator[None]:
+    """Within this, signals are only counted: the caller looks at `received` when it can stop safely."""
+    global _deferred
+    before, _deferred = _deferred, True
+    try:
+        yield
+    finally:
+        _deferred = before
+
+
+def _handle(number: int, frame: object) -> None:
+    global _received
+    if _received and number == signal.SIGHUP:
+        return  # A closing terminal sends it twice, and that is no call to hurry.
+    _received += 1
+    if not _deferred and _received == 1:
+        raise KeyboardInterrupt

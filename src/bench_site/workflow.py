@@ -1,0 +1,102 @@
+"""The order of the work: plan, confirm, change, measure."""
+
+from typing import Any
+
+from bench_site_gpu.module_utils.problems import error, warning
+
+from . import planning
+from .cli import consent, terminal
+from .cli.parser import MAIN_JOB
+from .hosts import NOT_CONFIRMED, SUCCEEDED, Host
+from .session import Session
+
+_INTENTS = {"facts": "facts", "bench": "bench", "remove": "remove"}
+_STAGES = {MAIN_JOB: ["provision", "bench"], "provision": ["provision"], "bench": ["bench"], "remove": ["remove"]}
+
+
+def stages_of(command: str, *, check: bool) -> list[str]:
+    """What follows the plan."""
+    return [] if check else _STAGES.get(command, [])
+
+
+class Workflow:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._options = session.options
+        self._stages = stages_of(self._options.command, check=self._options.check)
+        self._named = session.fleet.named_hosts()
+
+    def run(self) -> None:
+        try:
+            self._run()
+        except KeyboardInterrupt:
+            self._mark_interrupted()
+
+    def _run(self) -> None:
+        hosts = self._session.hosts
+        variables: dict[str, Any] = {
+            "gpu_intent": _INTENTS.get(self._options.command, "provision"),
+            "gpu_reboot_confirmed": True,  # The plan to confirm is the one that would be carried out.
+        }
+        if named := [host.name for host in hosts if host.name in self._named]:
+            variables["gpu_benchmark_hosts"] = named
+        planning.plan(self._session, variables, will_change=bool(self._stages))
+        if not self._stages:
+            return
+
+        if self._stages == ["bench"]:
+            self._skip_unmeasured()
+        pending = [host for host in hosts if host.status == "pending"]
+        if pending and not consent.to_changes(pending, yes=self._options.yes, per_host=self._options.diff):
+            for host in pending:
+                host.add(error(NOT_CONFIRMED, "The changes were not confirmed.", "Confirm them, or give --yes."))
+            if terminal.is_interactive():
+                return
+            pending = []
+
+        del variables["gpu_intent"]
+        if self._stages[0] != "bench":
+            self._change(self._stages[0], pending, variables)
+            pending = []
+        if "bench" in self._stages:
+            self._measure(pending, variables)
+
+    def _change(self, stage: str, hosts: list[Host], variables: dict[str, Any]) -> None:
+        self._session.run_stage(stage, hosts, {**variables, "gpu_confirmed": _plans(hosts)})
+        for host in hosts:
+            if host.status == "pending":
+                message = f"The stage {stage} ended, and the host still has steps to do."
+                host.stop("failed", error("not-converged", message, "`bench-site plan` lists them; see the log."))
+
+    def _measure(self, to_prepare: list[Host], variables: dict[str, Any]) -> None:
+        ready = [host for host in self._session.hosts if host.status in SUCCEEDED and self._is_measured(host)]
+        hosts = [*ready, *to_prepare]
+        chosen = {"gpu_confirmed": _plans(hosts), "gpu_benchmark_hosts": [host.name for host in hosts]}
+        self._session.run_stage("bench", hosts, {**variables, **chosen})
+        for host in hosts:
+            if host.status in ("ok", "pending") and host.steps:
+                host.status = "changed"
+            if host.status in SUCCEEDED and not host.results:
+                message = "The benchmarks ended without a result."
+                host.stop("failed", error("no-results", message, "See the log, and choose suites with --suite."))
+
+    def _is_measured(self, host: Host) -> bool:
+        return host.benchmark or host.local or host.name in self._named
+
+    def _skip_unmeasured(self) -> None:
+        for host in self._session.hosts:
+            if host.status in ("ok", "pending") and not self._is_measured(host):
+                fix = "To measure its CPU, name it in --limit."
+                host.stop("skipped", warning("not-measured", "The host has no GPU, so it was not measured.", fix))
+
+    def _mark_interrupted(self) -> None:
+        """Name the hosts that had work ahead of them."""
+        for host in self._session.hosts:
+            unmeasured = "bench" in self._stages and self._is_measured(host) and host.attempt.stage != "bench"
+            if host.status == "pending" or (host.status in SUCCEEDED and unmeasured):
+                message = "Interrupted before the next stage started here."
+                host.add(error("interrupted", message, "Run the same command again."))
+
+
+def _plans(hosts: list[Host]) -> dict[str, Any]:
+    return {host.name: host.plan for host in hosts}
