@@ -79,7 +79,8 @@ class Container(Host):
         command = ["setpriv", "--pdeathsig=TERM", *NSPAWN, "--console=pipe", "--kill-signal=SIGKILL"]
         command += [f"--directory={self.folder}/root", f"--machine={self._machine}", f"--hostname={self.name}"]
         command += [f"--network-namespace-path={self.network.path}", f"--bind={self.board}:/run/lab"]
-        command += [*self.image.bind_options(), "/run/lab/boot.py"]
+        # NVIDIA's real libraries make their own device nodes, and would reach this machine's driver through them.
+        command += ["--drop-capability=CAP_MKNOD", *self.image.bind_options(), "/run/lab/boot.py"]
         steps = [self.image.mount_command(self.folder), cgroups.join_command(self._machine)]
         script = " && ".join([*steps, f"exec {shlex.join(command)}"])
         status = REBOOTED

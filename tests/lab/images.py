@@ -99,6 +99,11 @@ def el():
     return toolchain().with_packages("dnf", "rpm", "createrepo-c", "file", "dracut-core").then("el", recipe("el"))
 
 
+def bootable(image=None):
+    """An image with GRUB, which starts as a virtual machine too."""
+    return (image or bare()).with_packages("grub-pc-bin", "grub2-common").then("bootable", recipe("bootable"))
+
+
 NAMED = {
     "bare": bare,
     "toolchain": toolchain,

@@ -15,7 +15,8 @@ from .container import Container
 from .hardware import Hardware
 from .mirror import Mirror
 from .network import Namespace
-from .system import ROOT, require, run, write
+from .system import ROOT, VM_TOOLS, require, run, write
+from .vm import VirtualMachine
 
 PASSWORD = "lab-password"  # Of the user alice.
 LABS = CACHE / "labs"
@@ -90,6 +91,13 @@ class Lab:
             host.enroll(certificate)
         host.power_on()
         return host
+
+    def vm(self, name, image, gpus=()):
+        """Starts a virtual machine. The image must derive from `images.bootable()`."""
+        require(VM_TOOLS)
+        self.hosts[name] = VirtualMachine(self, name, image, Hardware(tuple(gpus)))
+        self.hosts[name].power_on()
+        return self.hosts[name]
 
     @functools.cached_property
     def mirror(self):

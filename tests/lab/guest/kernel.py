@@ -8,7 +8,6 @@ import glob
 import json
 import os
 import shutil
-import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -67,8 +66,7 @@ def insert(opened):
     for node in NODES.get(name, []):
         Path(node).parent.mkdir(exist_ok=True)
         with contextlib.suppress(FileExistsError):
-            os.mknod(node, stat.S_IFCHR, os.stat("/dev/null").st_rdev)
-        os.chmod(node, 0o666)
+            os.link("/dev/null", node)
     return 0
 
 

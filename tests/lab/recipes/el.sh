@@ -66,8 +66,11 @@ drivers="nouveau"
 compress="zstd -1"
 early_microcode=no
 hostonly=no
+# A host-only image, which is the default on Rocky, holds these.
+install_optional_items+=" /etc/modprobe.d/*.conf "
 do_strip=no
 END
 # Debian's dracut names the image initrd.img-RELEASE by default.
 sed -i 's/initrd\.img-\(\${\?kernel}\?\)/initramfs-\1.img/' /usr/bin/dracut
+sed -i 's/initrd\.img-\(\${\?KERNEL_VERSION}\?\)/initramfs-\1.img/' /usr/bin/lsinitrd
 dracut --force "/boot/initramfs-$KERNEL.img" "$KERNEL"
