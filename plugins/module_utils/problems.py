@@ -24,10 +24,10 @@ def summary(problems):
     return "\n".join("%(message)s Fix: %(fix)s [%(code)s]" % problem for problem in problems)
 
 
-def failure(problems):
-    # type: (list[dict[str, str]]) -> dict[str, object]
+def failure(problems, status="failed"):
+    # type: (list[dict[str, str]], str) -> dict[str, object]
     """The result of a failed task: `module.fail_json(**failure([...]))`, or an action's return value."""
-    return {"failed": True, "msg": summary(problems), "bench_site": {"problems": problems}}
+    return {"failed": True, "msg": summary(problems), "bench_site": {"status": status, "problems": problems}}
 
 
 class ProblemError(Exception):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils.problems import ProblemError
+from .secrets import redact
 
 _TRUE = {"true", "yes", "on", "y", "t", "1"}
 _FALSE = {"false", "no", "off", "n", "f", "0"}
@@ -30,7 +31,7 @@ class Option:
         try:
             return self.read(given)
         except ValueError as expected:
-            shown = re.sub(r"(?<=://)[^/\s]*@", "***@", repr(given))
+            shown = redact(repr(given))
             raise ProblemError(
                 "bad-variable", f"{self.name} is {shown}, which is not valid.", f"Set {self.name} to {expected}."
             ) from None

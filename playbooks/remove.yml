@@ -1,0 +1,34 @@
+---
+- name: Take the stack off the hosts  # noqa: run-once[play]
+  hosts: all
+  gather_facts: false
+  strategy: free
+  vars:
+    gpu_plan_reuse: true
+  tasks:
+    - name: Look at the host
+      bench_site.gpu.gpu_plan:
+        intent: remove
+        fresh: true
+      register: gpu_plan
+
+    - name: Note whether there is work
+      ansible.builtin.set_fact:
+        __gpu_had_steps: "{{ gpu_plan.roles | length > 0 }}"
+
+    - name: Remove what the benchmark suites needed
+      ansible.builtin.include_role:
+        name: bench_site.gpu.benchmark
+        tasks_from: remove
+      when: "'benchmark' in gpu_plan.roles"
+
+    - name: Remove the NVIDIA driver
+      ansible.builtin.include_role:
+        name: bench_site.gpu.nvidia_driver
+        tasks_from: remove
+      when: "'nvidia_driver' in gpu_plan.roles"
+
+    - name: Record the outcome
+      bench_site.gpu.gpu_record:
+        status: "{{ 'reboot-needed' if gpu_plan.plan.reboot else 'changed' if __gpu_had_steps | bool else 'ok' }}"
+        done: remove

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+import os
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ansible.module_utils.urls import open_url
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.problems import ProblemError, failure
+from ..plugin_utils import downloads, secrets
+from ..plugin_utils.variables import Variables
+
+_ARGUMENTS = {
+    "sources": {"type": "list", "elements": "str", "required": True},
+    "sha256": {"type": "str"},
+    "variable": {"type": "str", "default": "sha256"},
+    "dest": {"type": "str", "required": True},
+    "mode": {"type": "str", "default": "0600"},
+}
+
+
+class ActionModule(ActionBase):
+    TRANSFERS_FILES = True
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, args = self.validate_argument_spec(_ARGUMENTS)
+        if self._task.check_mode:
+            return {"changed": True}
+        try:
+            settings = Variables(task_vars or {}, self._templar).wishes().values()
+            sources = [_located(secrets.reveal(str(source), settings)) for source in args["sources"]]
+            cache = downloads.Downloads(downloads.cache_folder(), _open, args["variable"])
+            path, sha256 = cache.get(sources, args["sha256"] or None)
+        except ProblemError as problem:
+            return failure([problem.problem])
+        copied = self._copy({"src": str(path), "dest": args["dest"], "mode": args["mode"], "decrypt": False}, task_vars)
+        return copied if copied.get("failed") else {"changed": bool(copied.get("changed")), "sha256": sha256}
+
+    def _copy(self, args: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
+        """The builtin skips a file that is already there, and checks the one that it sent."""
+        task = self._task.copy()
+        task.args, task.diff = args, False
+        action = self._shared_loader_obj.action_loader.get(
+            "ansible.legacy.copy",
+            task=task,
+            connection=self._connection,
+            play_context=self._play_context,
+            loader=self._loader,
+            templar=self._templar,
+            shared_loader_obj=self._shared_loader_obj,
+        )
+        return dict(action.run(task_vars=task_vars))
+
+
+def _located(source: str) -> str:
+    """A URL stays one. A path counts from the folder where the user typed the command."""
+    if source.startswith("file://"):
+        return unquote(urlsplit(source).path)
+    return source if "://" in source else os.path.abspath(os.path.expanduser(source))
+
+
+def _open(url: str) -> Any:
+    parts = urlsplit(url)
+    return open_url(
+        parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(),
+        url_username=unquote(parts.username or "") or None,
+        url_password=unquote(parts.password or ""),
+        force_basic_auth=bool(parts.username),
+        unredirected_headers=["Authorization"],
+        decompress=False,
+        timeout=60,
+    )

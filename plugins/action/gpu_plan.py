@@ -1,0 +1,117 @@
+from __future__ import annotations
+
+import getpass
+import hashlib
+import json
+import shlex
+import socket
+from typing import Any
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+from ansible.release import __version__ as core_version
+
+from ..module_utils.probes import system
+from ..module_utils.problems import ProblemError, errors_in, failure, summary
+from ..plugin_utils import host_python, planner, secrets
+from ..plugin_utils import wishes as all_wishes
+from ..plugin_utils.options import boolean
+from ..plugin_utils.plan import Facts
+from ..plugin_utils.variables import Variables
+
+_ARGUMENTS = {
+    "intent": {"type": "str", "choices": list(planner.INTENTS), "default": "provision"},
+    "fresh": {"type": "bool", "default": False},
+    "done": {"type": "str"},
+}
+
+
+class _NoFactsError(Exception):
+    """Carries the task's result."""
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, args = self.validate_argument_spec(_ARGUMENTS)
+        self._task_vars = task_vars or {}
+        self._variables = Variables(self._task_vars, self._templar)
+        self._discovered: dict[str, Any] = {}  # The host's Python, so that later tasks need not look for it again.
+        try:
+            return {**self._plan(args), "changed": False, "ansible_facts": self._discovered}
+        except ProblemError as problem:
+            return {**failure([problem.problem]), "status": "failed", "problems": [problem.problem]}
+        except _NoFactsError as stopped:
+            return dict(stopped.args[0])
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _plan(self, args: dict[str, Any]) -> dict[str, Any]:
+        wishes = self._variables.wishes()
+        probe = all_wishes.probe_args(wishes)
+        earlier = self._earlier_plan()
+        facts = earlier["facts"] if not args["fresh"] and self._still_serves(earlier, probe) else self._look(probe)
+        run = self._variables.get("gpu_run") or _this_run()
+        local = self._connection.transport.endswith("local") or facts["boot_id"] == system.boot_id() != "unknown"
+        context = planner.Run(
+            id=run["id"],
+            is_controller=local,
+            reboot_confirmed=boolean(self._variables.get("gpu_reboot_confirmed") or False),
+            confirmed=None if args["done"] else self._confirmed(),
+        )
+        result = planner.plan(args["intent"], facts, wishes, context, must_be_done=args["done"])
+        result["bench_site"] = {
+            **{name: result[name] for name in ("status", "gpus", "plan", "problems")},
+            "facts": facts,
+            "local": local,
+            "benchmark": bool(result["gpus"]) or (result["plan"] or {}).get("stack", "none") != "none",
+            "resolved": [
+                problem["code"] for problem in earlier.get("problems", []) if problem not in result["problems"]
+            ],
+        }
+        if errors := errors_in(result["problems"]):
+            result.update(failed=True, msg=summary(errors))
+        result["details"] = secrets.redact_all(result["details"])
+        become = earlier.get("become", self._connection.become is not None or facts["privilege"] != "root")
+        shown = secrets.redact_all(wishes)
+        return {**result, "facts": facts, "wishes": shown, "probe": probe, "run": run, "local": local, "become": become}
+
+    def _earlier_plan(self) -> dict[str, Any]:
+        """As plain data. It holds text from the host, so it is never templated."""
+        earlier = self._task_vars.get("gpu_plan")
+        return json.loads(json.dumps(earlier, default=str)) if isinstance(earlier, dict) else {}
+
+    def _still_serves(self, earlier: dict[str, Any], probe: dict[str, Any]) -> bool:
+        if not boolean(self._variables.get("gpu_plan_reuse") or False) or earlier.get("probe") != probe:
+            return False
+        return bool(earlier["facts"]["privilege"] != "none" or self._connection.become is None)
+
+    def _confirmed(self) -> dict[str, Any] | None:
+        confirmed = self._task_vars.get("gpu_confirmed")
+        if confirmed is None:
+            return None
+        nothing: dict[str, Any] = {"steps": [], "version": None, "module": None}
+        return dict(confirmed.get(self._task_vars["inventory_hostname"]) or nothing)
+
+    def _look(self, probe: dict[str, Any]) -> Facts:
+        given = {name: value for name, value in probe.items() if value is not None}
+        answer = self._execute_module("bench_site.gpu.gpu_facts", module_args=given, task_vars=self._task_vars)
+        if "facts" in answer:
+            facts: Facts = json.loads(json.dumps(answer["facts"]))
+            self._discovered = answer.get("ansible_facts", {})
+            return facts
+        interpreter = self._variables.get("ansible_python_interpreter")
+        interpreter = None if str(interpreter).startswith("auto") else interpreter
+        command = host_python.probe_command(interpreter and shlex.quote(interpreter))
+        output = self._low_level_execute_command(command, sudoable=False)["stdout"]
+        problem = host_python.explain(output, core_version, interpreter)
+        raise _NoFactsError(failure([problem]) if problem else {**answer, "failed": True})
+
+
+def _this_run() -> dict[str, str]:
+    """Under plain Ansible, a run is known by its private temporary folder."""
+    folder = str(constants.DEFAULT_LOCAL_TMP)
+    return {
+        "id": hashlib.sha256(folder.encode()).hexdigest()[:12],
+        "owner": f"{getpass.getuser()}@{socket.gethostname()}",
+    }

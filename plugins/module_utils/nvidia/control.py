@@ -1,0 +1,149 @@
+"""Arm, start, await and call off a switch, and make the small repairs that need none."""
+
+from __future__ import absolute_import, division, print_function
+
+import time
+
+from .. import commands, files, lock, program, systemd
+from ..probes import kernels, pci, system
+from ..problems import ProblemError, error
+from . import dkms, health, initramfs, journal, layout, modules, probe, services, settings, snapshot, stage, switch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+_USERS_OF_THE_GPU = "display-manager.service docker.service containerd.service kubelet.service slurmd.service"
+_UNIT = """\
+[Unit]
+Description=Switch the NVIDIA driver, or restore the previous one
+RequiresMountsFor=%(home)s /boot /usr
+After=systemd-modules-load.service dkms.service
+Before=%(before)s
+
+[Service]
+Type=oneshot
+ExecStart=%(command)s
+TimeoutStartSec=5h
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def arm(target, bus_ids, at_boot):
+    # type: (dict[str, Any] | None, list[str], bool) -> None
+    """Save the way back and set the unit up. `target` is None for a removal."""
+    if target and not stage.is_staged(target["version"]):
+        raise ProblemError("not-staged", "Driver %(version)s is not staged." % target, "Run the role's stage first.")
+    kernel = kernels.collect()
+    releases = kernels.in_use(kernel)
+    before = probe.observe(kernel)
+    drivers = [device["driver"] for device in pci.scan()["devices"]]
+    snapshot.take(target["version"] if target else None)
+    initramfs.forget_saved()
+    for release in releases:
+        initramfs.save(release)
+    command = " ".join(program.save(layout.PROGRAM, switch.__name__))
+    unit = _UNIT % {"home": layout.HOME, "before": " ".join([_USERS_OF_THE_GPU] + services.KNOWN), "command": command}
+    files.write_text(systemd.unit_path(layout.SWITCH_UNIT), settings.MARK + unit)
+    systemd.enable(layout.SWITCH_UNIT)
+    commands.run(["sync"], timeout=600)
+    if not systemd.is_enabled(layout.SWITCH_UNIT):
+        raise ProblemError(
+            "switch-unit-failed", "systemd did not enable %s." % layout.SWITCH_UNIT, "Check that it is not masked."
+        )
+    entry = {
+        "target": target,
+        "bus_ids": bus_ids,
+        "at_boot": at_boot,
+        "boot_id": system.boot_id(),
+        "before": {
+            "version": before["library_version"],
+            "healthy": not health.problems(before, bus_ids),
+            "modules": modules.loaded(),
+            "services": services.active(),
+            "nouveau_loaded": "nouveau" in drivers,
+        },
+        # With nothing to go back to, a driver that fails its check stays, so that the fault can be examined.
+        "worth_restoring": bool(before["library_version"]) or "nouveau" in drivers,
+        "touched": False,
+        "services": [],
+        "modules": [],
+        "problems": [],
+    }
+    journal.write(entry, state=journal.ARMED, step="waiting for the next boot" if at_boot else "waiting to start")
+    if at_boot:
+        try:
+            files.write_text(settings.HOLD, settings.HOLD_TEXT)
+            for release in releases:
+                initramfs.rebuild(release)
+        except Exception:
+            disarm()
+            raise
+
+
+def disarm():
+    # type: () -> None
+    entry = journal.read()
+    if not entry or entry["state"] != journal.ARMED:
+        return
+    files.remove(settings.HOLD)
+    for release in kernels.in_use(kernels.collect()):
+        initramfs.put_back(release)
+    files.remove(layout.JOURNAL)
+    systemd.delete(layout.SWITCH_UNIT)
+
+
+def finish():
+    # type: () -> dict[str, Any]
+    """Have the unit run the switch, or its recovery, and wait for the outcome. It carries on if we are cut off."""
+    entry = journal.read()
+    if entry and entry["state"] in journal.UNFINISHED:
+        commands.run(["systemctl", "reset-failed", layout.SWITCH_UNIT])
+        commands.run(["systemctl", "start", layout.SWITCH_UNIT], timeout=5 * 3600)
+        while systemd.state(layout.SWITCH_UNIT) == "activating":
+            time.sleep(1)
+        with lock.exclusively("nvidia"):
+            entry = journal.read()
+    if entry is None or entry["state"] in journal.UNFINISHED:
+        problem = error(
+            "switch-stopped",
+            "The driver switch stopped before its end: %s" % systemd.last_lines(layout.SWITCH_UNIT),
+            "Run the same command again, or reboot: either restores the previous driver.",
+        )
+        return {"state": journal.FAILED, "problems": [problem], "before": {}}
+    return entry
+
+
+def clean_up():
+    # type: () -> None
+    """After a removal, nothing of the role's stays."""
+    files.remove(layout.HOME)
+
+
+def build(target):
+    # type: (dict[str, Any]) -> None
+    for release in health.kernels_without_module(probe.observe(kernels.collect()), target["version"]):
+        dkms.rebuild(target, release)
+
+
+def rebuild_initramfs():
+    # type: () -> None
+    for release in kernels.in_use(kernels.collect()):
+        initramfs.rebuild(release)
+
+
+def reload_modules():
+    # type: () -> None
+    """Load the modules that are on disk, in place of any that are loaded."""
+    running, extras = services.active(), modules.loaded()
+    if extras:
+        switch.require_idle()
+    try:
+        services.stop(running)
+        modules.unload()
+        modules.load(["nvidia", "nvidia-uvm"])
+        modules.load_if_possible(extras)
+    finally:
+        services.resume(running)

@@ -1,0 +1,120 @@
+"""Rebuild a kernel's initramfs beside the one in use, check it, and only then rename it into place."""
+
+from __future__ import absolute_import, division, print_function
+
+import os
+import shutil
+
+from .. import commands, files
+from ..probes import kernels
+from ..problems import ProblemError
+from . import layout, log, settings
+
+_OURS = layout.PREVIOUS + "/initramfs-hashes.json"
+
+
+def is_stale(release):
+    # type: (str) -> bool
+    """Whether the image predates the module options or the modules, and may hold old ones."""
+    image = kernels.initramfs_path(release)
+    inputs = [path for path in (settings.MODPROBE, layout.RECORD) if os.path.exists(path)]
+    return image is not None and any(int(os.path.getmtime(path)) > os.path.getmtime(image) for path in inputs)
+
+
+def rebuild(release):
+    # type: (str) -> None
+    image = kernels.initramfs_path(release)
+    if image is None:
+        return
+    if image.endswith(".img") or not commands.which("mkinitramfs"):
+        build, lister = ["dracut", "--force", _draft(image), release], "lsinitrd"
+    else:
+        build, lister = ["mkinitramfs", "-o", _draft(image), release], "lsinitramfs"
+    try:
+        log.must(build, "initramfs-failed", "The initramfs for %s could not be built" % release)
+        listing = commands.run([lister, _draft(image)], timeout=600)
+        if listing.rc != 0 or not any(name.split("/")[-1] == "init" for name in listing.stdout.split()):
+            raise ProblemError(
+                "initramfs-failed",
+                "The new initramfs for %s is incomplete, so the old one stays." % release,
+                "Free some space in /boot and /var/tmp, and run again.",
+            )
+        _drop_saved_if_outdated(image)
+        _copy(image, _saved(image) + ".replaced")
+        _note_as_ours(_draft(image))
+        _publish(release, image)
+    finally:
+        files.remove(_draft(image))
+
+
+def save(release):
+    # type: (str) -> None
+    """Keep the image as it is now, for `put_back`."""
+    image = kernels.initramfs_path(release)
+    if image:
+        _copy(image, _saved(image))
+        _note_as_ours(image)
+
+
+def put_back(release):
+    # type: (str) -> None
+    image = kernels.initramfs_path(release)
+    if image is None:
+        return
+    files.remove(_draft(image))
+    _drop_saved_if_outdated(image)
+    if not os.path.exists(_saved(image)):
+        rebuild(release)
+    elif files.sha256(image) != files.sha256(_saved(image)):
+        shutil.copy2(_saved(image), _draft(image))
+        _publish(release, image)
+
+
+def forget_saved():
+    # type: () -> None
+    for name in files.list_dir(layout.PREVIOUS):
+        if name.startswith("initr"):
+            files.remove(os.path.join(layout.PREVIOUS, name))
+
+
+def _note_as_ours(image):
+    # type: (str) -> None
+    files.write_json(_OURS, (files.read_json(_OURS) or [])[-20:] + [files.sha256(image)])
+
+
+def _drop_saved_if_outdated(image):
+    # type: (str) -> None
+    """After a kernel or package update rebuilt the image, the saved one may no longer boot."""
+    if files.sha256(image) not in (files.read_json(_OURS) or []):
+        files.remove(_saved(image))
+
+
+def _saved(image):
+    # type: (str) -> str
+    return os.path.join(layout.PREVIOUS, os.path.basename(image))
+
+
+def _draft(image):
+    # type: (str) -> str
+    """A name that no boot menu picks up."""
+    return os.path.join(os.path.dirname(image), ".bench-site-initramfs")
+
+
+def _copy(image, target):
+    # type: (str, str) -> None
+    files.make_dirs(layout.PREVIOUS, 0o700)
+    shutil.copy2(image, target + ".part")
+    files.rename(target + ".part", target)
+
+
+def _publish(release, image):
+    # type: (str, str) -> None
+    shutil.copymode(image, _draft(image))
+    files.rename(_draft(image), image)
+    checksum = "/var/lib/initramfs-tools/" + release
+    if os.path.exists(checksum):  # Older update-initramfs will not touch an image that it does not recognise.
+        files.write_text(checksum, commands.run(["sha1sum", image]).stdout)
+    hooks = "/etc/initramfs/post-update.d"
+    if files.list_dir(hooks):  # They copy the image to where systemd-boot and others read it.
+        argv = ["run-parts", "--arg=" + release, "--arg=" + image, hooks]
+        log.must(argv, "initramfs-failed", "The boot loader's hook for the new initramfs failed")

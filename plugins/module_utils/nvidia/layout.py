@@ -1,0 +1,34 @@
+"""Where the NVIDIA role keeps its things on a host."""
+
+from __future__ import absolute_import, division, print_function
+
+from .. import files
+
+HOME = files.STATE_DIR + "/nvidia"
+RECORD = HOME + "/installed.json"  # What we installed. Without it, the driver is someone else's.
+JOURNAL = HOME + "/switch.json"
+PROGRAM = HOME + "/switch.pyz"
+LOG = "/var/log/bench-site-nvidia.log"
+
+# Only root can enter these.
+STAGE = HOME + "/stage"
+PREVIOUS = HOME + "/previous"
+
+SWITCH_UNIT = "bench-site-nvidia-switch.service"
+PERSISTENCE_UNIT = "nvidia-persistenced.service"
+FABRIC_UNIT = "nvidia-fabricmanager.service"
+
+
+def staged(version, name=""):
+    # type: (str, str) -> str
+    return STAGE + "/" + version + ("/" + name if name else "")
+
+
+def runfile(version):
+    # type: (str) -> str
+    return staged(version, "driver.run")
+
+
+def fabric_archive(version):
+    # type: (str) -> str
+    return staged(version, "fabricmanager.tar.xz")

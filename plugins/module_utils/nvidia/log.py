@@ -1,0 +1,51 @@
+"""The host's own record of each command that changed the driver."""
+
+from __future__ import absolute_import, division, print_function
+
+import re
+import time
+
+from .. import commands
+from ..problems import ProblemError
+from . import layout
+
+
+def write(text):
+    # type: (str) -> None
+    line = "%s %s\n" % (time.strftime("%Y-%m-%d %H:%M:%S"), text)
+    try:
+        with open(layout.LOG, "ab") as stream:
+            stream.write(line if isinstance(line, bytes) else line.encode("utf-8", "replace"))
+    except EnvironmentError:
+        pass  # A full disk must not stop the way back.
+
+
+def run(argv, timeout=1800.0, env=None, cwd=None):
+    # type: (list[str], float, dict[str, str] | None, str | None) -> commands.Finished
+    write("$ " + " ".join(argv))
+    finished = commands.run(argv, timeout, env, cwd)
+    write("%s\n[exit %d]" % (finished.output, finished.rc))
+    return finished
+
+
+def must(argv, code, failed, cwd=None):
+    # type: (list[str], str, str, str | None) -> commands.Finished
+    """Run a program that has to succeed. `failed` begins the message if it does not."""
+    finished = run(argv, cwd=cwd)
+    if finished.rc != 0:
+        raise ProblemError(
+            code,
+            "%s: %s" % (failed, first_error(finished)),
+            "Remove that cause and run again. The whole output is in %s on the host." % layout.LOG,
+        )
+    return finished
+
+
+def first_error(finished):
+    # type: (commands.Finished) -> str
+    """The line of a failed program's output that most likely names the cause."""
+    if finished.rc == commands.TIMED_OUT:
+        return "it did not end in time."
+    lines = [line.strip() for line in finished.output.splitlines() if line.strip()]
+    errors = [line for line in lines if re.search(r"(?i)\b(error|fatal)\b|^E: |no space left", line)]
+    return (errors or lines[-1:] or ["exit status %d." % finished.rc])[0][:400]

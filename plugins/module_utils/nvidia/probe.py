@@ -1,0 +1,131 @@
+"""What there is of NVIDIA's driver: loaded, on disk and answering, each read on its own."""
+
+from __future__ import absolute_import, division, print_function
+
+import glob
+import os
+import re
+
+from .. import commands, files, systemd
+from ..probes import kernels, system
+from ..probes import packages as package_probe
+from . import cuda, fabric, initramfs, installer, journal, layout, modules, settings, smi
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+TIMEOUT = 60
+_DRIVER_PACKAGE = re.compile(
+    r"nvidia-(driver|dkms|headless|open|utils|kernel|tesla|legacy|installer-cleanup|\d+$)"
+    r"|libnvidia-(compute|ml)|libcuda1|cuda-drivers|a?kmod-nvidia|linux-modules-nvidia|xorg-x11-drv-nvidia"
+)
+_NO_DRIVER_INSIDE = re.compile(r"-(local-repo|assistant|pinning|ml-dev)")
+
+
+def collect(kernel, packages, timeout=TIMEOUT):
+    # type: (dict[str, Any], dict[str, str] | None, float) -> dict[str, Any]
+    record = files.read_json(layout.RECORD)
+    facts = observe(kernel, timeout)
+    facts["packages"] = "unknown" if packages is None else driver_packages(packages)
+    facts["install_method"] = _install_method(facts)
+    facts["nouveau_loaded"] = kernels.is_loaded("nouveau") or kernels.is_loaded("nova_core")
+    facts["holds_display"] = modules.holds_display()
+    facts["xorg_configs"] = _xorg_configs()
+    facts["fabric_manager"] = {
+        "version": fabric.installed_version(),
+        "packages": [name for name in packages or {} if re.match(r"nvidia-fabric-?manager(-\d+)?$", name)],
+    }
+    facts["dkms_versions"] = [
+        path.split("/")[-3]
+        for path in sorted(glob.glob("/var/lib/dkms/nvidia*/*/source/dkms.conf"))
+        if not path.split("/")[-3].startswith("kernel-")
+    ]
+    facts["has_state"] = os.path.isdir(layout.HOME)
+    facts["switch"] = journal.summary()
+    facts["managed"] = _managed(record, kernel) if record else None
+    return facts
+
+
+def observe(kernel, timeout=TIMEOUT):
+    # type: (dict[str, Any], float) -> dict[str, Any]
+    """The part of the facts that decides whether the driver works."""
+    libraries = commands.run(["ldconfig", "-p"]).stdout
+    facts = {
+        "loaded_version": modules.loaded_version(),
+        "library_version": _library_version(libraries, "libnvidia-ml"),
+        "has_libcuda": _library_version(libraries, "libcuda") is not None,
+        "modules": {release: modules.on_disk(release) for release in kernels.in_use(kernel)},
+        "smi": None,
+        "cuda": None,
+        "mig": [],
+    }  # type: dict[str, Any]
+    # Asked with no module loaded, both would load it, and this probe changes nothing.
+    if facts["loaded_version"] or os.path.exists("/proc/driver/nvidia/version"):
+        facts["smi"] = smi.probe(timeout)
+        if facts["smi"]["rc"] != commands.TIMED_OUT:
+            facts["cuda"] = cuda.probe(timeout)
+            if len(facts["cuda"]["bus_ids"]) < len(facts["smi"]["gpus"]):
+                facts["mig"] = smi.mig_bus_ids(timeout)
+    return facts
+
+
+def driver_packages(packages):
+    # type: (dict[str, str]) -> list[str]
+    return sorted(name for name in packages if _DRIVER_PACKAGE.match(name) and not _NO_DRIVER_INSIDE.search(name))
+
+
+def installed_driver_packages():
+    # type: () -> list[str]
+    return driver_packages(package_probe.installed(system.collect()["os"]["family"]) or {})
+
+
+def _library_version(libraries, name):
+    # type: (str, str) -> str | None
+    for path in re.findall(r"(?m)^\s*%s\.so\.1 \([^)]*64[^)]*\) => (.*)$" % name, libraries):
+        found = re.search(r"\.so\.(\d+\.[\d.]+)$", os.path.realpath(path))
+        if found and os.path.exists(path):
+            return found.group(1)
+    return None
+
+
+def _install_method(facts):
+    # type: (dict[str, Any]) -> str
+    by_runfile = installer.is_installed()
+    if facts["packages"] == "unknown":
+        return "runfile" if by_runfile else "unknown"
+    if facts["packages"]:
+        return "mixed" if by_runfile else "packages"
+    if by_runfile:
+        return "runfile"
+    return "other" if facts["library_version"] or facts["loaded_version"] else "none"
+
+
+def _xorg_configs():
+    # type: () -> list[str]
+    """The user's X configuration files that need NVIDIA's driver."""
+    paths = ["/etc/X11/xorg.conf"] + sorted(glob.glob("/etc/X11/xorg.conf.d/*.conf"))
+    texts = [(path, files.read_text(path) or "") for path in paths]
+    return [
+        path for path, text in texts if re.search(r'(?mi)^\s*Driver\s+"nvidia"', text) and "MatchDriver" not in text
+    ]
+
+
+def _managed(record, kernel):
+    # type: (dict[str, Any], dict[str, Any]) -> dict[str, Any]
+    """The present state of each thing that the role put there."""
+    return {
+        "target": record["target"],
+        "damaged_files": sorted(path for path, size in record["files"].items() if _size(path) != size),
+        "settings": settings.current(),
+        "stale_initramfs": [release for release in kernels.in_use(kernel) if initramfs.is_stale(release)],
+        "services": {
+            unit: {"enabled": systemd.is_enabled(unit), "state": systemd.state(unit)}
+            for unit in (layout.PERSISTENCE_UNIT, layout.FABRIC_UNIT)
+        },
+    }
+
+
+def _size(path):
+    # type: (str) -> int | None
+    return os.path.getsize(path) if os.path.exists(path) else None

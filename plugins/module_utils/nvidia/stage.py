@@ -1,0 +1,86 @@
+"""Do all that is slow or likely to fail while the present driver still works."""
+
+from __future__ import absolute_import, division, print_function
+
+import os
+
+from .. import commands, files
+from ..probes import kernels
+from . import dkms, fabric, installer, layout, settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+
+def make_folder(version):
+    # type: (str) -> None
+    keep_only([version, _installed_version()])
+    files.make_dirs(layout.STAGE, 0o700)
+    files.make_dirs(layout.staged(version))
+
+
+def is_staged(version):
+    # type: (str) -> bool
+    return os.path.exists(layout.staged(version, "prepared.json"))
+
+
+def stage(target):
+    # type: (dict[str, Any]) -> None
+    """Check and unpack the downloads, and build the modules. Finished work is not done again."""
+    version = target["version"]
+    marker = layout.staged(version, "prepared.json")
+    inputs = {
+        "runfile": files.sha256(layout.runfile(version)),
+        "module": target["module"],
+        "signing": target["signing"],
+    }
+    if files.read_json(marker) != inputs:
+        files.remove(marker)
+        installer.unpack(version)
+        dkms.prepare(target)
+        commands.run(["sync"], timeout=600)
+        files.write_json(marker, inputs)
+    if target["fabric_manager"] == "archive":
+        fabric.unpack(version)
+    else:
+        files.remove(layout.staged(version, "fabric"))
+    build(target, kernels.in_use(kernels.collect()))
+
+
+def build(target, releases):
+    # type: (dict[str, Any], list[str]) -> None
+    """DKMS takes the signing key from a system-wide file only, so that is in place for just the build."""
+    before = files.read_bytes(settings.SIGNING)
+    try:
+        settings.apply(target, only=settings.SIGNING)
+        for release in releases:
+            dkms.build(target, release)
+    finally:
+        if before is None:
+            files.remove(settings.SIGNING)
+        elif before != files.read_bytes(settings.SIGNING):
+            files.write_bytes(settings.SIGNING, before)
+
+
+def keep_only(versions):
+    # type: (list[str | None]) -> None
+    for name in files.list_dir(layout.STAGE):
+        if name not in versions:
+            files.remove(os.path.join(layout.STAGE, name))
+
+
+def tidy(version):
+    # type: (str | None) -> None
+    """After a switch, only the downloads are worth their space."""
+    keep_only([version])
+    if version is None:
+        return
+    for name in ("prepared.json", "tree", "src", "dkms", "fabric"):
+        files.remove(layout.staged(version, name))
+
+
+def _installed_version():
+    # type: () -> str | None
+    record = files.read_json(layout.RECORD)
+    return record["target"]["version"] if record else None

@@ -1,0 +1,258 @@
+"""Replace or remove the driver as one transaction. This is the program behind the one-shot unit.
+
+The unit runs at once on an idle server, or early in the next boot. It stays enabled until the
+journal says that the work is over, so a boot after a power cut restores the previous driver.
+"""
+
+from __future__ import absolute_import, division, print_function
+
+import os
+import traceback
+
+from .. import commands, files, lock, systemd
+from ..probes import kernels, processes, system
+from ..problems import ProblemError, error
+from . import (
+    dkms,
+    fabric,
+    health,
+    initramfs,
+    installer,
+    journal,
+    layout,
+    log,
+    modules,
+    probe,
+    services,
+    settings,
+    snapshot,
+    stage,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+
+def main():
+    # type: () -> None
+    os.umask(0o022)
+    with lock.exclusively("nvidia"):
+        entry = journal.read()
+        if entry is None or entry["state"] not in journal.UNFINISHED:
+            systemd.delete(layout.SWITCH_UNIT)
+        elif not _waits_for_boot(entry):
+            Switch(entry).run()
+
+
+def _waits_for_boot(entry):
+    # type: (dict[str, Any]) -> bool
+    return entry["state"] == journal.ARMED and entry["at_boot"] and entry["boot_id"] == system.boot_id()
+
+
+def as_problem(exception):
+    # type: (Exception) -> dict[str, str]
+    if isinstance(exception, ProblemError):
+        return exception.problem
+    log.write(traceback.format_exc())
+    return error("driver-change-failed", "The change failed: %s." % exception, "See %s on the host." % layout.LOG)
+
+
+class Switch(object):
+    def __init__(self, entry):
+        # type: (dict[str, Any]) -> None
+        self.entry = entry
+        self.target = entry["target"]  # None for a removal.
+        self.version = self.target["version"] if self.target else None
+        self.kernel = kernels.collect()
+        self.releases = kernels.in_use(self.kernel)
+
+    def run(self):
+        # type: () -> None
+        if self.entry["state"] == journal.ARMED:
+            self._forward()
+        else:
+            self.go_back(self.entry["problems"] or [self._interruption()])
+
+    def _forward(self):
+        # type: () -> None
+        try:
+            self._get_ready()
+            self._stop_driver()
+            self._step("replacing the files", touched=True)
+            if self.target:
+                self._install()
+            else:
+                self._remove()
+        except Exception as exception:
+            self.go_back([as_problem(exception)])
+            return
+        problems = self._check()
+        if problems and self.entry["worth_restoring"]:
+            self.go_back(problems)
+        else:
+            self._finish(journal.FAILED if problems else journal.DONE, problems)
+
+    def _get_ready(self):
+        # type: () -> None
+        """Catch up with what changed since staging, which may have been weeks ago."""
+        self._step("getting ready")
+        if self.target:
+            if probe.installed_driver_packages():
+                raise ProblemError(
+                    "packaged-driver",
+                    "A driver was installed from packages after this switch was staged.",
+                    "Run `bench-site plan` to see where the host stands.",
+                )
+            stage.build(self.target, self.releases)
+        snapshot.take(self.version)
+
+    def _stop_driver(self):
+        # type: () -> None
+        self._step("unloading the driver", services=services.active(), modules=modules.loaded())
+        require_idle()
+        services.stop(self.entry["services"])
+        modules.unload()
+
+    def _install(self):
+        # type: () -> None
+        version = self.target["version"]
+        snapshot.remove_own_parts(version)
+        installer.install(version)
+        self._step("installing the modules")
+        dkms.adopt(self.target, self.releases)
+        if self.target["fabric_manager"] == "archive":
+            fabric.install(version)
+        settings.apply(self.target)
+        write_record(self.target)
+        self._finish_files()
+
+    def _remove(self):
+        # type: () -> None
+        snapshot.purge(None)
+        self._finish_files()
+
+    def _finish_files(self):
+        # type: () -> None
+        self._step("rebuilding the initramfs")
+        files.remove(settings.HOLD)
+        snapshot.refresh_indexes()
+        for release in self.releases:
+            initramfs.rebuild(release)
+        # The GPUs are idle here, so no container can lose one to the reload.
+        commands.run(["systemctl", "daemon-reload"], timeout=300)
+
+    def _check(self):
+        # type: () -> list[dict[str, str]]
+        """Start the new driver, and return what is wrong with it."""
+        self._step("checking the new driver" if self.target else "checking the removal")
+        try:
+            if not self.target:
+                return self._check_removal()
+            modules.load(["nvidia", "nvidia-uvm"])
+            if self.target["desktop"] and "nvidia-drm" in installer.module_names(self.target["version"]):
+                modules.load(["nvidia-drm"])
+            modules.load_if_possible(self.entry["modules"])
+            services.ensure(self.target)
+            services.resume(self._other_services())
+            return health.problems(probe.observe(self.kernel), self.entry["bus_ids"], self.version)
+        except Exception as exception:
+            return [as_problem(exception)]
+
+    def _other_services(self):
+        # type: () -> list[str]
+        return [
+            unit for unit in self.entry["services"] if unit != layout.PERSISTENCE_UNIT or self.target["persistence"]
+        ]
+
+    def _check_removal(self):
+        # type: () -> list[dict[str, str]]
+        left = probe.observe(self.kernel)
+        if left["library_version"] or any(left["modules"].values()):
+            return [error("removal-incomplete", "Parts of the driver are still there.", "See %s." % layout.LOG)]
+        if self.entry["at_boot"]:
+            log.run(["modprobe", "--use-blacklist", "nouveau"])
+        return []
+
+    def go_back(self, problems):
+        # type: (list[dict[str, str]]) -> None
+        """Put back the files, modules and services that were there, and prove it."""
+        try:
+            journal.write(self.entry, state=journal.RESTORING, step="restoring", problems=problems)
+        except EnvironmentError:
+            log.write(traceback.format_exc())  # The disk may be full; going back frees some of it.
+        try:
+            self._restore_files()
+            self._restart_previous()
+        except Exception as exception:
+            failure = error(
+                "restore-failed",
+                "Going back failed as well: " + as_problem(exception)["message"],
+                "This host needs a person. The previous driver's files are in %s." % layout.PREVIOUS,
+            )
+            self._finish(journal.FAILED, problems + [failure])
+        else:
+            self._finish(journal.ROLLED_BACK, problems)
+
+    def _restore_files(self):
+        # type: () -> None
+        files.remove(settings.HOLD)
+        if self.entry["touched"]:
+            services.stop(services.active())
+            modules.unload_if_possible()
+            snapshot.restore(self.version)
+            commands.run(["systemctl", "daemon-reload"], timeout=300)
+        if self.entry["touched"] or self.entry["at_boot"]:
+            for release in self.releases:
+                initramfs.put_back(release)
+
+    def _restart_previous(self):
+        # type: () -> None
+        before = self.entry["before"]
+        if before["nouveau_loaded"]:
+            modules.load(["nouveau"])
+        modules.load_if_possible(before["modules"])
+        services.resume(self.entry["services"] or before["services"])
+        if before["healthy"]:
+            problems = health.problems(probe.observe(self.kernel), self.entry["bus_ids"], before["version"])
+            if problems:
+                raise ProblemError(problems[0]["code"], problems[0]["message"], problems[0]["fix"])
+
+    def _interruption(self):
+        # type: () -> dict[str, str]
+        return error(
+            "switch-interrupted",
+            "A power cut, a crash or a kill interrupted the driver switch while it was %s." % self.entry["step"],
+            "Run the same command again.",
+        )
+
+    def _step(self, step, **changes):
+        # type: (str, Any) -> None
+        journal.write(self.entry, state=journal.SWITCHING, step=step, **changes)
+
+    def _finish(self, state, problems):
+        # type: (str, list[dict[str, str]]) -> None
+        commands.run(["sync"], timeout=600)
+        journal.write(self.entry, state=state, step="finished", problems=problems)
+        systemd.delete(layout.SWITCH_UNIT)
+        if state == journal.DONE:
+            stage.tidy(self.version)
+
+
+def require_idle():
+    # type: () -> None
+    busy = [user for user in processes.collect()["gpu_users"] if user["kind"] != "service"]
+    if busy:
+        raise ProblemError(
+            "gpu-busy", "The GPU is in use by %s." % processes.describe(busy), "Run again when that work has ended."
+        )
+
+
+def write_record(target):
+    # type: (dict[str, Any]) -> None
+    version = target["version"]
+    fabric_paths = fabric.paths(version)
+    essential = [path for path in installer.installed_paths() if installer.is_essential(path, version)]
+    watched = [path for path in essential + fabric_paths if os.path.exists(path)]
+    sizes = {path: os.path.getsize(path) for path in watched}
+    files.write_json(layout.RECORD, {"format": 1, "target": target, "files": sizes, "fabric_paths": fabric_paths})

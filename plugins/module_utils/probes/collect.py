@@ -1,0 +1,51 @@
+"""Gather every fact, as root where that needs no password."""
+
+from __future__ import absolute_import, division, print_function
+
+import json
+import os
+import sys
+
+from .. import commands, lock, program
+from ..benchmark import facts as benchmark
+from ..nvidia import probe as nvidia
+from . import kernels, packages, pci, processes, secure_boot, system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+
+def collect(args):
+    # type: (dict[str, Any]) -> dict[str, Any]
+    if os.geteuid() == 0:
+        return dict(read(args), privilege="root")
+    if args.get("sudo") and commands.which("sudo"):
+        with program.temporary(__name__) as argv:
+            answer = commands.run(["sudo", "-n"] + argv + [json.dumps(args)], timeout=600)
+        if answer.rc == 0:
+            return dict(json.loads(answer.stdout.splitlines()[-1]), privilege="sudo")
+    return dict(read(args), privilege="none")
+
+
+def read(args):
+    # type: (dict[str, Any]) -> dict[str, Any]
+    facts = system.collect()
+    facts.update(pci.scan())
+    facts.update(processes.collect())  # Before our own probes open the GPUs.
+    installed = packages.installed(facts["os"]["family"])
+    own_key = [(args["signing_key"], args["signing_certificate"])] if args.get("signing_key") else []
+    facts["user"] = system.login_user()
+    facts["kernel"] = kernels.collect()
+    facts["toolchain"] = packages.toolchain(facts["os"]["family"], installed or {})
+    facts["secure_boot"] = secure_boot.enabled()
+    facts["signing_keys"] = secure_boot.signing_keys(own_key or secure_boot.DKMS_KEYS)
+    facts["lock"] = lock.holder()
+    facts["nvidia"] = nvidia.collect(facts["kernel"], installed, args.get("timeout") or nvidia.TIMEOUT)
+    facts["benchmark"] = benchmark.collect(args.get("benchmark") or {}, facts["user"])
+    return facts
+
+
+def main():
+    # type: () -> None
+    print(json.dumps(read(json.loads(sys.argv[1]))))

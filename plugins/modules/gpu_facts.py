@@ -1,0 +1,106 @@
+#!/usr/bin/python
+
+from __future__ import absolute_import, division, print_function
+
+DOCUMENTATION = r"""
+module: gpu_facts
+short_description: Find a host's GPUs, and all that bears on their driver
+description:
+  - Reads the PCI bus from sysfs, so it finds NVIDIA and AMD cards before any driver is installed.
+  - Also reads the OS, the kernels with their headers and compilers, Secure Boot, the loaded and the
+    installed driver, the GPUs' users and the free disk space.
+  - Where a driver is loaded, asks nvidia-smi and initialises CUDA.
+  - Changes nothing. What could not be read is the text V(unknown).
+author: The bench-site maintainers
+options:
+  sudo:
+    description: When not root, read through sudo if that needs no password.
+    type: bool
+    default: true
+  timeout:
+    description: Seconds to wait for nvidia-smi, and for CUDA.
+    type: int
+    default: 60
+  signing_key:
+    description: Path of a module signing key to look at, in place of those that DKMS makes.
+    type: str
+  signing_certificate:
+    description: Path of that key's certificate.
+    type: str
+  benchmark:
+    description: Which prepared benchmark suites to look for. M(bench_site.gpu.gpu_plan) fills it in.
+    type: dict
+attributes:
+  check_mode:
+    description: Runs as usual in check mode.
+    support: full
+"""
+
+EXAMPLES = r"""
+- name: Look at the host
+  bench_site.gpu.gpu_facts:
+  register: found
+
+- name: Show the loaded driver
+  ansible.builtin.debug:
+    var: found.facts.nvidia.loaded_version
+"""
+
+RETURN = r"""
+facts:
+  description: What was found.
+  returned: success
+  type: dict
+  contains:
+    gpus:
+      description: NVIDIA and AMD compute GPUs, with C(vendor), C(pci_id), C(bus_id) and the bound C(driver).
+      type: list
+    devices:
+      description: All display and accelerator functions, BMC and integrated graphics included.
+      type: list
+    nvswitches:
+      description: How many NVSwitches are on the bus.
+      type: int
+    os:
+      description: The distribution, with its C(family), C(base) and C(base_version).
+      type: dict
+    kernel:
+      description: The C(running) kernel, the one that boots C(next), and what each C(installed) one has.
+      type: dict
+    secure_boot:
+      description: Whether modules must be signed.
+      type: raw
+    nvidia:
+      description: The versions of the loaded module, the modules on disk and the libraries; how the driver
+        was installed; and the answers of nvidia-smi and CUDA.
+      type: dict
+    gpu_users:
+      description: Processes that have a GPU open, each of C(kind) V(compute), V(display) or V(service).
+      type: raw
+    privilege:
+      description: V(root), V(sudo) or V(none), by how the facts were read.
+      type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.probes import collect
+
+
+def main():
+    # type: () -> None
+    module = AnsibleModule(
+        argument_spec={
+            "sudo": {"type": "bool", "default": True},
+            "timeout": {"type": "int", "default": 60},
+            "signing_key": {"type": "str", "no_log": False},
+            "signing_certificate": {"type": "str"},
+            "benchmark": {"type": "dict"},
+        },
+        supports_check_mode=True,
+    )
+    module.exit_json(changed=False, facts=collect.collect(module.params))
+
+
+if __name__ == "__main__":
+    main()

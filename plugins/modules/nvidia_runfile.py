@@ -1,0 +1,87 @@
+#!/usr/bin/python
+
+from __future__ import absolute_import, division, print_function
+
+DOCUMENTATION = r"""
+module: nvidia_runfile
+short_description: Carry out one step of the role nvidia_driver
+description:
+  - Internal to that role, which decides from the plan which operations a host needs. Use the role.
+author: The bench-site maintainers
+options:
+  operation:
+    description:
+      - V(folder) makes the root-only folder for the downloads.
+      - V(stage) checks and unpacks the downloads, and builds the modules apart from the system.
+      - V(arm) saves the present driver and sets up the unit that switches; V(disarm) calls that off.
+      - V(finish) has the unit run, and waits for the outcome.
+      - V(configure), V(build), V(initramfs), V(load) and V(services) each repair one thing.
+      - V(clean) deletes the role's folder.
+    type: str
+    required: true
+    choices: [folder, stage, arm, disarm, finish, configure, build, initramfs, load, services, clean]
+  plan:
+    description: The role's part of the plan, C(gpu_plan.details.nvidia_driver).
+    type: dict
+    required: true
+attributes:
+  check_mode:
+    description: The role does not call it in check mode.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Build the modules
+  bench_site.gpu.nvidia_runfile:
+    operation: stage
+    plan: "{{ __nvidia_driver_plan }}"
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import lock
+from ..module_utils.nvidia import control, journal, services, settings, stage, switch
+from ..module_utils.problems import failure
+
+OPERATIONS = {
+    "folder": lambda plan: stage.make_folder(plan["target"]["version"]),
+    "stage": lambda plan: stage.stage(plan["target"]),
+    "arm": lambda plan: control.arm(plan["target"], plan["bus_ids"], plan["at_boot"]),
+    "disarm": lambda plan: control.disarm(),
+    "configure": lambda plan: settings.apply(plan["target"]),
+    "build": lambda plan: control.build(plan["target"]),
+    "initramfs": lambda plan: control.rebuild_initramfs(),
+    "load": lambda plan: control.reload_modules(),
+    "services": lambda plan: services.ensure(plan["target"]),
+    "clean": lambda plan: control.clean_up(),
+}
+
+
+def main():
+    # type: () -> None
+    module = AnsibleModule(
+        argument_spec={
+            "operation": {"type": "str", "required": True, "choices": sorted(OPERATIONS) + ["finish"]},
+            "plan": {"type": "dict", "required": True},
+        }
+    )
+    os.umask(0o022)
+    outcome = {"state": journal.DONE, "problems": []}  # type: dict
+    try:
+        if module.params["operation"] == "finish":  # The unit takes the mutex itself.
+            outcome = control.finish()
+        else:
+            with lock.exclusively("nvidia"):
+                OPERATIONS[module.params["operation"]](module.params["plan"])
+    except Exception as exception:
+        module.fail_json(**failure([switch.as_problem(exception)]))
+    if outcome["state"] != journal.DONE:
+        status = "rolled-back" if outcome["state"] == journal.ROLLED_BACK else "failed"
+        module.fail_json(**failure(outcome["problems"], status=status))
+    module.exit_json(changed=True)
+
+
+if __name__ == "__main__":
+    main()

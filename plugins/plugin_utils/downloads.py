@@ -1,0 +1,140 @@
+"""The controller's download cache: each file is fetched once, and handed out only when verified."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import http.client
+import os
+import re
+import shutil
+import urllib.error
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..module_utils import files
+from ..module_utils.problems import ProblemError
+from .secrets import redact
+
+Opener = Callable[[str], Any]
+"""Opens a URL as urllib does."""
+
+_NETWORK_ERRORS = (OSError, http.client.HTTPException)
+
+
+class _UnavailableError(Exception):
+    """This source does not have the file; the next one may."""
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bench-site"
+    return Path(os.environ.get("BENCH_SITE_CACHE_DIR") or default) / "downloads"
+
+
+class Downloads:
+    def __init__(self, folder: Path, opener: Opener, variable: str) -> None:
+        self._folder, self._open, self._variable = folder, opener, variable
+
+    def get(self, sources: list[str], sha256: str | None) -> tuple[Path, str]:
+        """The verified file on the controller, and its checksum."""
+        reasons = []
+        for source in sources:
+            try:
+                return self._remote(source, sha256) if "://" in source else self._local(Path(source), sha256)
+            except _UnavailableError as reason:
+                reasons.append(f"{redact(source)}: {redact(str(reason))}")
+        raise ProblemError(
+            "download-failed",
+            "A file could not be fetched. " + "; ".join(reasons) + ".",
+            "Check the version and the controller's network, or name a mirror or a local file.",
+        )
+
+    def _local(self, path: Path, sha256: str | None) -> tuple[Path, str]:
+        if not path.is_file() or not os.access(path, os.R_OK):
+            raise _UnavailableError("no such readable file on the controller")
+        expected = sha256 or _checksum_in(files.read_text(f"{path}.sha256sum"))
+        if expected is None:
+            raise self._unverifiable(str(path))
+        self._compare(str(path), files.sha256(str(path)), expected)
+        return path, expected
+
+    def _remote(self, url: str, sha256: str | None) -> tuple[Path, str]:
+        secure = urlsplit(url).scheme == "https"
+        if not (sha256 or secure):
+            raise self._unverifiable(redact(url))
+        name = hashlib.sha256(redact(url).encode()).hexdigest()
+        record = self._folder / "seen" / name
+        with self._locked(name):
+            expected = sha256 or self._published_checksum(url)
+            recorded = None if expected else _checksum_in(files.read_text(str(record)))
+            expected = expected or recorded
+            if expected and files.sha256(str(self._folder / expected)) == expected:
+                return self._folder / expected, expected
+            draft = self._folder / f"{name}.part"
+            try:
+                self._fetch(url, draft, must_stay_secure=not expected)
+                actual = str(files.sha256(str(draft)))
+                self._compare(redact(url), actual, expected or actual, first_seen=bool(recorded))
+                draft.rename(self._folder / actual)
+            finally:
+                draft.unlink(missing_ok=True)
+            files.write_text(str(record), f"{actual}  {redact(url)}\n")
+        return self._folder / actual, actual
+
+    def _published_checksum(self, url: str) -> str | None:
+        parts = urlsplit(url)
+        try:
+            with self._open(parts._replace(path=parts.path + ".sha256sum").geturl()) as response:
+                text = response.read(4096).decode("ascii", "replace")
+                return _checksum_in(text) if response.geturl().startswith("https:") else None
+        except _NETWORK_ERRORS:
+            return None
+
+    def _fetch(self, url: str, draft: Path, must_stay_secure: bool) -> None:
+        try:
+            with self._open(url) as response, draft.open("wb") as stream:
+                if must_stay_secure and not response.geturl().startswith("https:"):
+                    raise self._unverifiable(f"{redact(url)}, which redirects to plain HTTP,")
+                if "text/html" in response.headers.get("Content-Type", ""):
+                    raise _UnavailableError("the server sent a web page")
+                shutil.copyfileobj(response, stream, 1 << 20)
+                promised = response.headers.get("Content-Length", "")
+                if promised.isdigit() and stream.tell() != int(promised):
+                    raise _UnavailableError(f"the download was cut off at {stream.tell()} of {promised} bytes")
+        except urllib.error.HTTPError as refusal:
+            raise _UnavailableError(f"HTTP {refusal.code}") from None
+        except _NETWORK_ERRORS as failure:
+            raise _UnavailableError(str(getattr(failure, "reason", failure))) from None
+
+    def _compare(self, source: str, actual: str | None, expected: str, first_seen: bool = False) -> None:
+        if actual == expected:
+            return
+        origin = "it had when it was first fetched" if first_seen else "that it should have"
+        raise ProblemError(
+            "checksum-mismatch",
+            f"{source} is truncated, damaged or another file: its SHA-256 is {actual}, not the {expected} {origin}.",
+            f"Replace the file at its source. If the file is right, set {self._variable} to its checksum.",
+        )
+
+    def _unverifiable(self, source: str) -> ProblemError:
+        return ProblemError(
+            "checksum-missing",
+            f"{source} has no checksum to verify it by, and it would be run as root.",
+            f"Set {self._variable} to the SHA-256 of a copy that you trust.",
+        )
+
+    @contextlib.contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        """Hosts that want the same file wait for the first one's download."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / f".{name}.lock").open("w") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX)
+            yield
+
+
+def _checksum_in(text: str | None) -> str | None:
+    found = re.match(r"[0-9a-f]{64}\b", (text or "").lower())
+    return found[0] if found else None

@@ -1,0 +1,293 @@
+"""Plan the role nvidia_driver: install, repair, keep or remove."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.nvidia import health, journal, layout, services, settings
+from ...module_utils.probes import kernels, processes
+from ...module_utils.problems import error, warning
+from ..catalog import Catalog
+from ..gpus import Gpu
+from ..plan import Facts, Problem, RolePlan, Wishes
+from . import prerequisites, sources, target
+from .fit import Fit
+from .target import Target
+
+ROLE = "nvidia_driver"
+
+
+@dataclass
+class DriverPlan(RolePlan):
+    version: str | None = None
+    module: str | None = None
+    faults: list[Problem] = field(default_factory=list)
+    """What is wrong with the driver as it is now. Steps may cure it."""
+
+    @property
+    def actions(self) -> list[str]:
+        return [step["action"] for step in self.steps]
+
+
+class Planner:
+    def __init__(self, facts: Facts, gpus: list[Gpu], wishes: Wishes, catalog: Catalog) -> None:
+        self.facts, self.wishes, self.catalog = facts, wishes, catalog
+        self.nvidia = facts["nvidia"]
+        self.bus_ids = [gpu["bus_id"] for gpu in gpus]
+        self.fit = Fit(catalog, gpus, kernels.in_use(facts["kernel"]))
+        self.plan = DriverPlan(ROLE, details={"bus_ids": self.bus_ids, "target": None, "at_boot": False})
+        self.plan.version, self.plan.module = target.installed(self.nvidia)
+
+    def look(self) -> DriverPlan:
+        """No steps: only whether the GPUs can be used now."""
+        self.plan.faults = health.answers(self.nvidia, self.bus_ids)
+        return self.plan
+
+    def provision(self) -> DriverPlan:
+        plan = self.plan
+        plan.faults = health.problems(self.nvidia, self.bus_ids)
+        if not self._mid_switch():
+            works = not health.answers(self.nvidia, self.bus_ids)
+            signing, unsigned = prerequisites.signing(self.facts, self.wishes)
+            wanted = target.choose(self.facts, self.wishes, self.fit, works, signing)
+            reason = self._why_install(wanted)
+            plan.version, plan.module, plan.details["target"] = wanted["version"], wanted["module"], wanted
+            if not self._awaits_boot(wanted if reason else "nothing"):
+                if reason:
+                    self._install(wanted, reason)
+                else:
+                    self._repair(wanted)
+            if {"stage", "build"} & set(plan.actions):
+                plan.problems += unsigned
+        return self._finished()
+
+    def remove(self) -> DriverPlan:
+        plan, method = self.plan, self.nvidia["install_method"]
+        present = method == "runfile" or self.nvidia["managed"]
+        if self._mid_switch() or self._awaits_boot(None if present else "nothing"):
+            return self._finished()
+        if method not in ("runfile", "none"):
+            plan.problems.append(self._not_a_runfile())
+        elif present:
+            self._switch(f"remove driver {plan.version or '(incomplete)'}")
+            plan.problems += prerequisites.platform(self.facts) + prerequisites.space_for_initramfs(self.facts)
+            for path in self.nvidia["xorg_configs"]:
+                message = f"{path} names NVIDIA's driver, so X would not start without it."
+                plan.problems.append(error("xorg-needs-driver", message, "Remove that setting first."))
+        if plan.steps or self.nvidia["has_state"]:
+            plan.step("clean", f"delete {layout.HOME}, with the downloads and the previous driver")
+        return self._finished()
+
+    def _finished(self) -> DriverPlan:
+        self.plan.needs_root = bool(self.plan.steps)
+        return self.plan
+
+    def _mid_switch(self) -> bool:
+        entry = self.nvidia["switch"]
+        if not entry or entry["state"] not in journal.UNFINISHED:
+            return False
+        if entry["running"]:
+            self.plan.step("finish", f"wait for the driver switch, which is {entry['step']}")
+        elif entry["state"] != journal.ARMED:
+            self.plan.step("finish", f"restore the previous driver: a switch was interrupted while {entry['step']}")
+        return bool(self.plan.steps)
+
+    def _awaits_boot(self, wanted: Target | str | None) -> bool:
+        """Whether a switch to `wanted` (None is a removal) is armed. One to anything else is called off."""
+        if not target.is_armed(self.nvidia):
+            return False
+        entry = self.nvidia["switch"]
+        intact = entry["at_boot"] and entry["enabled"] and entry["boot_id"] == self.facts["boot_id"]
+        if isinstance(wanted, dict) and entry["target"] and self.facts["privilege"] == "none":
+            wanted = {**wanted, "signing": entry["target"]["signing"]}
+        if entry["target"] != wanted or not intact:
+            self.plan.step("disarm", "call off the driver switch that was set up earlier")
+            return False
+        change = f"installs driver {entry['target']['version']}" if entry["target"] else "removes the driver"
+        self.plan.step("reboot", f"the next boot {change}")
+        self.plan.details["at_boot"] = True
+        return True
+
+    def _why_install(self, wanted: Target) -> str | None:
+        nvidia, version = self.nvidia, wanted["version"]
+        present, module = target.installed(nvidia)
+        source = self.wishes["nvidia_driver_source"]
+        if present is None:
+            return "not installed"
+        if present != version:
+            return f"{present} is installed"
+        if module and module != wanted["module"]:
+            return f"the {module} module is installed"
+        if source != "auto" and source != nvidia["install_method"]:
+            return f"it was not installed from {source}"
+        if nvidia["install_method"] not in ("runfile", "none"):
+            return None
+        if not nvidia["library_version"] or not nvidia["has_libcuda"]:
+            return "its libraries are missing"
+        if wanted["fabric_manager"] == "archive" and nvidia["fabric_manager"]["version"] != version:
+            return f"Fabric Manager is {nvidia['fabric_manager']['version'] or 'missing'}"
+        if not self._is_ours():
+            missing = health.kernels_without_module(nvidia, version)
+            return f"kernel {missing[0]} has no module" if missing else None
+        if nvidia["managed"]["damaged_files"]:
+            return f"{nvidia['managed']['damaged_files'][0]} is missing or damaged"
+        if version not in nvidia["dkms_versions"]:
+            return "DKMS has lost it, so a kernel update would break it"
+        if wanted["signing"] and any(module and not module["signed"] for module in nvidia["modules"].values()):
+            return "its modules are not signed"
+        return None
+
+    def _is_ours(self) -> bool:
+        managed = self.nvidia["managed"]
+        by_runfile = self.nvidia["install_method"] in ("runfile", "none")
+        return bool(managed) and by_runfile and managed["target"]["version"] == self.nvidia["library_version"]
+
+    def _install(self, wanted: Target, reason: str) -> None:
+        plan, version = self.plan, wanted["version"]
+        if (
+            self.nvidia["install_method"] not in ("runfile", "none")
+            or self.wishes["nvidia_driver_source"] == "packages"
+        ):
+            plan.problems.append(self._not_a_runfile())
+            return
+        plan.problems += prerequisites.platform(self.facts) + self.fit.problems(version, wanted["module"])
+        plan.problems += prerequisites.space_for_driver(self.facts) + prerequisites.space_for_initramfs(self.facts)
+        plan.problems += self._fabric_problems(wanted) + self._earlier_attempt(version)
+        self._packages(installing=True)
+        plan.details["downloads"] = sources.downloads(wanted, self.facts["arch"], self.wishes, self.catalog)
+        for download in plan.details["downloads"]:
+            plan.download(download["name"], download["size_mb"])
+        releases = " and ".join(kernels.in_use(self.facts["kernel"]))
+        plan.step("stage", f"check the runfile, and build its {wanted['module']} modules for kernel {releases}")
+        extra = " and Fabric Manager" if wanted["fabric_manager"] == "archive" else ""
+        self._switch(f"install driver {version}{extra}: {reason}")
+
+    def _switch(self, reason: str) -> None:
+        obstacle = self._why_reboot()
+        self.plan.step("switch", reason)
+        if obstacle:
+            self.plan.step("reboot", f"{obstacle}, so the change is made at the next boot")
+            self.plan.details["at_boot"] = True
+
+    def _why_reboot(self) -> str | None:
+        """Why the modules cannot be changed under the running system. Busy GPUs refuse the host."""
+        users = self.facts["gpu_users"]
+        busy = [] if users == "unknown" else [user for user in users if user["kind"] != "service"]
+        if self.facts["desktop"]["running"]:
+            return "a desktop is running"
+        if busy and not self.wishes["gpu_interrupt_work"]:
+            fix = "Wait for that work to end, or let a reboot end it with --interrupt-work (gpu_interrupt_work: true)."
+            self.plan.problems.append(error("gpu-busy", f"The GPU is in use by {processes.describe(busy)}.", fix))
+        if busy:
+            return "the GPU is in use"
+        if self.nvidia["nouveau_loaded"]:
+            return "nouveau is loaded"
+        return "the console uses the driver" if self.nvidia["holds_display"] else None
+
+    def _packages(self, installing: bool) -> None:
+        groups = prerequisites.packages(self.facts, installing)
+        names = [name.split("=")[0] for group in groups.values() for name in group]
+        if names:
+            self.plan.step("packages", "install " + ", ".join(names))
+            self.plan.details["packages"] = groups
+            self.plan.problems += prerequisites.repositories(self.facts)
+
+    def _repair(self, wanted: Target) -> None:
+        """The right driver is installed. Mend what is around it; someone else's is only loaded."""
+        plan, nvidia = self.plan, self.nvidia
+        ours = self._is_ours()
+        plan.problems += self._fabric_problems(wanted) if ours else self._remarks_on_foreign()
+        if ours:
+            self._packages(installing=False)
+            plan.problems += prerequisites.untracked_headers(self.facts)
+            self._repair_files(wanted)
+        loadable = ours or not health.kernels_without_module(nvidia, wanted["version"])
+        if loadable and nvidia["loaded_version"] != wanted["version"]:
+            self._load(wanted, ours)
+        if ours:
+            states = nvidia["managed"]["services"]
+            down = [unit for unit in services.required(wanted) if states[unit] != {"enabled": True, "state": "active"}]
+            if down:
+                plan.step("services", "enable and start " + " and ".join(down))
+
+    def _repair_files(self, wanted: Target) -> None:
+        plan, managed = self.plan, self.nvidia["managed"]
+        drifted = settings.drifted(wanted, managed["settings"])
+        if self.facts["privilege"] == "none":
+            drifted = [path for path in drifted if path != settings.SIGNING]
+        if drifted:
+            plan.step("configure", "bring back in line: " + ", ".join(drifted))
+        missing = health.kernels_without_module(self.nvidia, wanted["version"])
+        if missing:
+            plan.step("build", f"build the modules for kernel {' and '.join(missing)}, which has none")
+            plan.problems += [
+                p for p in self.fit.problems(wanted["version"], wanted["module"]) if "kernel" in p["code"]
+            ]
+        if missing or settings.MODPROBE in drifted or managed["stale_initramfs"]:
+            plan.step("initramfs", "rebuild the initramfs, which may hold old modules or options")
+            plan.problems += prerequisites.space_for_initramfs(self.facts)
+
+    def _load(self, wanted: Target, ours: bool) -> None:
+        loaded = self.nvidia["loaded_version"]
+        reason = (
+            f"module {loaded} is loaded, and the libraries are {wanted['version']}" if loaded else "it is not loaded"
+        )
+        if self.nvidia["nouveau_loaded"] and not ours:
+            fix = "Blacklist nouveau in /etc/modprobe.d, rebuild the initramfs, and reboot."
+            self.plan.faults = [error("nouveau-loaded", "nouveau is loaded in place of NVIDIA's driver.", fix)]
+        elif obstacle := (self._why_reboot() if loaded or self.nvidia["nouveau_loaded"] else None):
+            self.plan.step("reboot", f"load driver {wanted['version']}: {reason}, and {obstacle}")
+        else:
+            self.plan.step("load", f"load driver {wanted['version']}: {reason}")
+
+    def _remarks_on_foreign(self) -> list[Problem]:
+        nvidia, remarks = self.nvidia, []
+        if nvidia["install_method"] == "mixed":
+            message = f"A runfile driver and driver packages ({', '.join(nvidia['packages'])}) are both installed."
+            remarks.append(warning("driver-mixed", message, "Remove one of them before the next update does harm."))
+        elif nvidia["install_method"] == "runfile" and nvidia["library_version"] not in nvidia["dkms_versions"]:
+            message = "The driver was installed without DKMS, so a kernel update will leave the host without one."
+            remarks.append(warning("no-dkms", message, "Run `bench-site remove`, then `bench-site provision`."))
+        return remarks
+
+    def _fabric_problems(self, wanted: Target) -> list[Problem]:
+        present, problems = self.nvidia["fabric_manager"], []
+        if wanted["fabric_manager"] == "packages" and present["version"] != wanted["version"]:
+            message = (
+                f"Fabric Manager {present['version']} comes from the package {present['packages'][0]}, "
+                f"and must match driver {wanted['version']} exactly."
+            )
+            fix = "Remove that package. The matching version is then installed with the driver."
+            problems.append(error("fabric-manager-packaged", message, fix))
+        if len(self.bus_ids) > 1 and any(card.get("nvlink5") for card in self.fit.cards):
+            message = "These GPUs' fabric also needs NVIDIA's nvlsm and infiniband-diags, which this role leaves out."
+            fix = "Install those, and set nvidia_driver_fabric_manager to true."
+            problems += [] if wanted["fabric_manager"] else [warning("nvlink5", message, fix)]
+        return problems
+
+    def _earlier_attempt(self, version: str) -> list[Problem]:
+        """A switch at boot has nobody watching, so its failure is told here."""
+        entry: dict[str, Any] | None = self.nvidia["switch"]
+        if not entry or not entry["problems"] or (entry["target"] or {}).get("version") != version:
+            return []
+        undone = " and was undone" if entry["state"] == journal.ROLLED_BACK else ""
+        return [
+            warning("last-switch-failed", f"The last switch to {version} failed{undone}. {p['message']}", p["fix"])
+            for p in entry["problems"]
+        ]
+
+    def _not_a_runfile(self) -> Problem:
+        method, packages = self.nvidia["install_method"], self.nvidia["packages"]
+        if method in ("packages", "mixed"):
+            command = "apt-get purge" if self.facts["os"]["family"] == "debian" else "yum remove"
+            return error(
+                "packaged-driver",
+                f"The driver comes from packages, which this role does not change: {', '.join(packages)}.",
+                f"Change it with the package manager. To use the runfile, first run: {command} {' '.join(packages)}",
+            )
+        if method in ("other", "unknown"):
+            message = "How the present driver was installed could not be told, so it cannot be replaced safely."
+            return error("driver-origin-unknown", message, "Remove it the way it was installed, and reboot.")
+        message = "nvidia_driver_source is packages, and this role installs only the runfile."
+        return error("source-unsupported", message, "Install the packages yourself, or set the source to runfile.")

@@ -1,0 +1,72 @@
+"""The driver that a host is to have: version, kind of module, and what goes with it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.nvidia import journal
+from ...module_utils.problems import ProblemError
+from ...module_utils.versions import branch
+from ..plan import Facts, Wishes
+from .fit import Fit
+
+Target = dict[str, Any]
+
+
+def installed(nvidia: dict[str, Any]) -> tuple[str | None, str | None]:
+    """The version and the kind of module that the host has, as far as that can be told."""
+    recorded = nvidia["managed"]["target"] if nvidia["managed"] else {}
+    version = nvidia["library_version"] or recorded.get("version")
+    kinds = [module["flavour"] for module in nvidia["modules"].values() if module and module["version"] == version]
+    return version, kinds[0] if kinds else recorded.get("module")
+
+
+def choose(facts: Facts, wishes: Wishes, fit: Fit, works: bool, signing: dict[str, str] | None) -> Target:
+    """`works` says that the present driver answers, in which case no catalog talks us out of it."""
+    nvidia = facts["nvidia"]
+    present, present_module = installed(nvidia)
+    if present and not (works or fit.suits(present) or nvidia["install_method"] != "runfile"):
+        present = None
+    armed = nvidia["switch"]["target"] if is_armed(nvidia) else None
+    kept = [version for version in (present, armed and armed["version"]) if version]
+    version = _version(wishes["nvidia_driver_version"], kept, fit)
+    module = wishes["nvidia_driver_module"]
+    if module == "auto":
+        keep = works and version == present and present_module
+        module = present_module if keep else fit.best_module(version, present_module)
+    return {
+        "version": version,
+        "module": module,
+        "signing": signing,
+        "desktop": facts["desktop"]["installed"] or bool(nvidia["managed"] and nvidia["managed"]["target"]["desktop"]),
+        "persistence": wishes["nvidia_driver_persistence"],
+        "fabric_manager": _fabric_manager(facts, wishes),
+    }
+
+
+def is_armed(nvidia: dict[str, Any]) -> bool:
+    return bool(nvidia["switch"]) and nvidia["switch"]["state"] == journal.ARMED
+
+
+def _version(wish: str, kept: list[str], fit: Fit) -> str:
+    if "." in wish:
+        return wish
+    for version in kept:
+        if wish in ("auto", branch(version)):
+            return version
+    chosen = (fit.best_version() or fit.nearest_version()) if wish == "auto" else fit.newest_of(wish)
+    if chosen is None:
+        raise ProblemError(
+            "branch-unknown",
+            f"The catalog knows no release of driver branch {wish}.",
+            "Set nvidia_driver_version to a full version.",
+        )
+    return chosen
+
+
+def _fabric_manager(facts: Facts, wishes: Wishes) -> str | None:
+    """How it gets onto the host: "archive" is our doing, and "packages" the user's."""
+    wish = wishes["nvidia_driver_fabric_manager"]
+    if not (facts["nvswitches"] not in (0, "unknown") if wish == "auto" else wish):
+        return None
+    return "packages" if facts["nvidia"]["fabric_manager"]["packages"] else "archive"

@@ -1,0 +1,26 @@
+---
+- name: Install packages
+  ansible.builtin.include_tasks: "steps/packages_{{ gpu_plan.facts.os.family }}.yml"
+  when: "'packages' in __nvidia_driver_actions"
+
+- name: Stage the driver
+  when: "'stage' in __nvidia_driver_actions"
+  block:
+    - name: Make a folder that only root can enter
+      bench_site.gpu.nvidia_runfile:
+        operation: folder
+
+    - name: Download the driver
+      bench_site.gpu.gpu_download:
+        sources: "{{ __nvidia_driver_download.sources }}"
+        sha256: "{{ __nvidia_driver_download.sha256 or omit }}"
+        variable: "{{ __nvidia_driver_download.variable }}"
+        dest: "{{ __nvidia_driver_download.dest }}"
+      loop: "{{ __nvidia_driver_plan.downloads }}"
+      loop_control:
+        loop_var: __nvidia_driver_download
+        label: "{{ __nvidia_driver_download.name }}"
+
+    - name: Check the runfile and build the kernel modules
+      bench_site.gpu.nvidia_runfile:
+        operation: stage

@@ -1,0 +1,84 @@
+"""Write each role's argument specs and variable tables from the options that the planner reads."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import yaml
+from bench_site_gpu.plugin_utils import wishes
+from bench_site_gpu.plugin_utils.options import Option
+
+import bench_site  # noqa: F401  (mounts bench_site_gpu)
+
+ROOT = Path(__file__).resolve().parent.parent
+ENTRY_POINTS = {
+    "nvidia_driver": {
+        "main": "Install or repair NVIDIA's driver, and verify it",
+        "stage": "Download the driver and build its modules, disturbing nothing",
+        "switch": "Switch to a staged driver, and verify it",
+        "verify": "Fail unless the wanted driver works",
+        "remove": "Remove a runfile driver",
+    },
+    "benchmark": {
+        "main": "Prepare the suites where needed, and run them",
+        "prepare": "Install what the suites need",
+        "remove": "Delete what the suites needed",
+    },
+}
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def argument_specs(role: str) -> str:
+    # Every type is raw: Ansible's own conversion would turn 450.80 into "450.8", and reject NVIDIA for nvidia.
+    options = {
+        option.name: {"type": "raw", "description": f"{option.description} Default: {_shown(option)}."}
+        for option in wishes.BY_ROLE[role] + wishes.COMMON
+    }
+    specs = {name: {"short_description": summary, "options": options} for name, summary in ENTRY_POINTS[role].items()}
+    body = yaml.dump({"argument_specs": specs}, Dumper=_Dumper, sort_keys=False, width=100)
+    return f"---\n# Written by tools/generate.py. The action gpu_plan checks the values.\n{body}"
+
+
+def with_table(path: Path, options: list[Option]) -> str:
+    rows = [f"| `{option.name}` | {_shown(option)} | {option.description} |" for option in options]
+    table = "\n".join(
+        ["<!-- variables -->", "| Variable | Default | Meaning |", "|---|---|---|", *rows, "<!-- /variables -->"]
+    )
+    return re.sub(r"(?s)<!-- variables -->.*<!-- /variables -->", lambda _: table, path.read_text())
+
+
+def generated() -> dict[Path, str]:
+    common = ROOT / "docs/inventory.md"
+    contents = {common: with_table(common, wishes.COMMON)}
+    for role, options in wishes.BY_ROLE.items():
+        folder = ROOT / "roles" / role
+        contents[folder / "meta/argument_specs.yml"] = argument_specs(role)
+        contents[folder / "README.md"] = with_table(folder / "README.md", options)
+    return contents
+
+
+def _shown(option: Option) -> str:
+    if option.default in (None, [], {}):
+        return "none"
+    value = option.default
+    text = ", ".join(value) if isinstance(value, list) else value if isinstance(value, str) else json.dumps(value)
+    return f"`{text}`"
+
+
+def main() -> int:
+    """With --check, write nothing, and fail if a file is out of date."""
+    stale = {path: text for path, text in generated().items() if not path.exists() or path.read_text() != text}
+    for path, text in stale.items():
+        print(path.relative_to(ROOT))
+        if "--check" not in sys.argv:
+            path.write_text(text)
+    return int(bool(stale) and "--check" in sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
