@@ -27,6 +27,7 @@ class Attempt:
     stopped: bool = False
     """The last word from the host was a failure or a lost connection."""
     lost: bool = False
+    """The connection was lost, and no task has succeeded since."""
     unexplained: Problem | None = None
     """About a failure that named no problem. A rescue section may still name a better one."""
     engine_error: str | None = None
@@ -96,7 +97,8 @@ class Host:
     @property
     def cut_off(self) -> bool:
         """The playbook is over, and neither finished nor failed here."""
-        return not self.attempt.done and not self.attempt.stopped and self.status not in _STOPPED
+        attempt = self.attempt
+        return not (attempt.done or attempt.stopped or attempt.lost or self.status in _STOPPED)
 
     def settle(self) -> None:
         """Fix the status, once the playbook has finished or failed here."""

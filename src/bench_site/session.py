@@ -60,12 +60,10 @@ class Session:
             self._run(stage, hosts, variables)
             cut_off = [host for host in hosts if host.cut_off]
             for host in hosts:
-                if not host.cut_off:
-                    host.settle()
-                elif signals.received():
-                    host.stop("failed", _interrupted(host))
+                if host.cut_off:
+                    host.stop("failed", _interrupted(host) if signals.received() else _unfinished(host))
                 else:
-                    host.stop("failed", _unfinished(host))
+                    host.settle()
             if stage != "plan":
                 self._cancel([host for host in cut_off if host.attempt.task])
         if signals.received():

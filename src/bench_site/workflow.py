@@ -70,6 +70,8 @@ class Workflow:
 
     def _measure(self, to_prepare: list[Host], variables: dict[str, Any]) -> None:
         ready = [host for host in self._session.hosts if host.status in SUCCEEDED and self._is_measured(host)]
+        for host in ready:
+            host.become = False  # Root was for the changes. A host is measured alike on its first run and later ones.
         hosts = [*ready, *to_prepare]
         chosen = {"gpu_confirmed": _plans(hosts), "gpu_benchmark_hosts": [host.name for host in hosts]}
         self._session.run_stage("bench", hosts, {**variables, **chosen})

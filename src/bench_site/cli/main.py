@@ -19,6 +19,7 @@ def main() -> int:
 
 def run(options: argparse.Namespace) -> int:
     from .. import signals
+    from ..redaction import Redactor
     from .terminal import guard_streams
 
     guard_streams()
@@ -27,6 +28,7 @@ def run(options: argparse.Namespace) -> int:
         module = options.command if options.command in ("history", "init") else "job"
         return int(importlib.import_module(f"{__package__}.{module}").run(options))
     except CommandError as error:
+        error.message = Redactor().text(error.message)  # It may quote a line of the inventory.
         return error.report(options.json)
     except KeyboardInterrupt:
         return CommandError("interrupted", "Interrupted.", "Run the same command again.").report(options.json)

@@ -1,6 +1,7 @@
 """The commands and their options. Runs on Python 3.6 and imports little, so that help needs no set-up and is fast."""
 
 import argparse
+import sys
 
 from ..errors import BadInput
 
@@ -113,6 +114,7 @@ def _build(command: str) -> argparse.ArgumentParser:
         hosts = " [[USER@]HOST[:PORT] ...]" if command == "init" else ""
         prog, usage, about = f"bench-site {command}", f"%(prog)s{hosts} [options]", COMMANDS[command].capitalize() + "."
     parser = _Parser(prog, usage, about, _EXIT_CODES, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.allow_abbrev = sys.version_info < (3, 8)  # Before that, turning it off breaks -vv.
     parser.set_defaults(command=command, suites=[], overrule=[], fail_on_changes=False)
     parser.set_defaults(no_reboot=False, interrupt_work=False, take_lock=False)
     _add_own(parser, command)

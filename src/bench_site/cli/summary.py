@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from bench_site_gpu.module_utils.problems import error
+from bench_site_gpu.module_utils.problems import error, errors_in
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -157,17 +157,16 @@ def show_problems(console: Console, hosts: list[Host], log: str | None) -> None:
         heading = f"\n{'Error' if is_error else 'Warning'} on {terminal.some(names, 20)} [{code}]"
         terminal.write(console, heading, "bold red" if is_error else "yellow")
         terminal.write(console, f"  {message}\n  Fix: {fix}")
+    for host in hosts:
+        ids = [result["id"] for result in host.results if not result.get("valid") and "id" in result]
+        if ids:
+            terminal.write(console, f"\nOutput of the benchmark on {host.name}: bench-site history --log {ids[0]}")
     if log and any(is_error for is_error, *_ in groups):
         terminal.write(console, f"\nFull log: {log}")
 
 
 def _invalid_results(host: Host) -> list[dict[str, str]]:
-    return [
-        error(
-            "invalid-result",
-            f"{case_of(result)}: {result.get('reason')}",
-            f"Read its output with `bench-site history --log {result['id']}`." if "id" in result else "See the log.",
-        )
-        for result in host.results
-        if not result.get("valid")
-    ]
+    """Where no problem explains them."""
+    invalid = [] if errors_in(host.problems) else [result for result in host.results if not result.get("valid")]
+    fix = "Read the benchmark's output."
+    return [error("invalid-result", f"{case_of(result)}: {result.get('reason')}", fix) for result in invalid]

@@ -1,5 +1,6 @@
 """One start of ansible-playbook. This is the only module that imports ansible_runner."""
 
+import json
 import os
 import shlex
 import signal
@@ -16,6 +17,7 @@ import pexpect
 Event = dict[str, Any]
 
 _GRACE_SECONDS = 3
+_SETTINGS = {"pexpect_timeout": 0.1, "suppress_output_file": True, "suppress_ansible_output": True}
 _UNSEEN_PROMPTS = {r"continue connecting \(yes/no[^)]*\)\? $": "no", r"Enter passphrase for key .*: $": ""}
 """ssh asks these on Ansible's terminal, which nobody sees. Declining turns a hang into an error."""
 
@@ -36,6 +38,9 @@ class Process:
         self._pid: int | None = None
         self._stop_signal: int | None = None
         self._signalled_at: float | None = None
+        # As a file, since ansible-runner drops the settings that it is given when that file is missing.
+        (folder / "env").mkdir()
+        (folder / "env" / "settings").write_text(json.dumps(_SETTINGS))
         self._config = ansible_runner.RunnerConfig(
             private_data_dir=str(folder),
             project_dir=os.getcwd(),  # So that ansible.cfg and relative paths are the user's.
@@ -44,7 +49,6 @@ class Process:
             envvars=invocation.environment,
             passwords={**_UNSEEN_PROMPTS, **invocation.answers},
             fact_cache_type="",  # Keeps the user's cache plugin.
-            settings={"pexpect_timeout": 0.1, "suppress_output_file": True, "suppress_ansible_output": True},
         )
 
     def run(self) -> None:

@@ -63,7 +63,7 @@ def describe(error: BaseException) -> str:
         origin = getattr(cause, "obj", None)
         if getattr(origin, "path", None):
             return f"{text} (at {origin})"
-        cause = cause.__cause__
+        cause = cause.__cause__ or cause.__context__
     return text
 
 

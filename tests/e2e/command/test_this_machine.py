@@ -1,0 +1,30 @@
+"""The real playbooks, on this machine. Nothing here may change it, so no test confirms a change."""
+
+import platform
+
+from command import closed_port, codes
+
+
+def test_facts(user):
+    user.inventory("here", down=closed_port())
+
+    done = user.run("facts", "--json")
+
+    assert done.returncode == 1
+    assert done.json["hosts"]["here"]["facts"]["kernel"]["running"] == platform.release()
+    assert codes(done.json["hosts"]["down"]) == ["connection-refused"]
+
+
+def test_a_version_that_was_read_as_a_number_is_not_guessed(user):
+    user.write("hosts", "here ansible_connection=local nvidia_driver_version=999.10\n")
+
+    done = user.run("plan", "-i", "hosts", "--json")
+
+    assert (done.returncode, done.json["error"]["code"]) == (2, "bad-variable")
+    assert "quot" in done.json["error"]["fix"]
+
+
+def test_an_unknown_suite_is_bad_input(user):
+    done = user.run("bench", "--suite", "quik", "--json")
+    assert done.returncode == 2
+    assert "did you mean quick" in done.json["error"]["fix"]
