@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils.problems import error
 from .options import Option, choice, count, list_of, text
 from .plan import Facts, RolePlan, Wishes
-from .suites import tf_cnn_options, tf_cnn_plan
+from .suites import quick, tf_cnn_options, tf_cnn_plan
 from .suites.base import Host
 
 ROLE = "benchmark"
@@ -36,6 +36,7 @@ OPTIONS = [
     ),
     Option("benchmark_wait", count, 120, "Seconds to wait for another benchmark on the same host to end."),
     Option("benchmark_dir", _folder, "~/.cache/bench-site", "Where the login user keeps what the suites need."),
+    *quick.OPTIONS,
     *tf_cnn_options.OPTIONS,
 ]
 

@@ -6,12 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-Version = tuple[int, ...]
-
-
-def numbers(version: Any) -> Version:
-    """`550.163.01` as (550, 163, 1). Empty for None, `auto` and `unknown`."""
-    return tuple(int(part) for part in re.findall(r"\d+", str(version)))
+from ..module_utils.versions import key as numbers
 
 
 @dataclass(frozen=True)
@@ -26,7 +21,7 @@ class Cuda:
 
 _UP_TO_TURING = ("kepler", "maxwell", "pascal", "volta", "turing")
 _PASCAL_TO_HOPPER = ("pascal", "volta", "turing", "ampere", "ada", "hopper")
-GENERATIONS = {"fermi", *_UP_TO_TURING, *_PASCAL_TO_HOPPER, "blackwell"}
+GENERATIONS = {"tesla", "fermi", *_UP_TO_TURING, *_PASCAL_TO_HOPPER, "blackwell"}
 
 _CUDA_10 = Cuda("10.0", "410.48", _UP_TO_TURING, ("libcudart.so.10.0", "libcudnn.so.7"))
 _CUDA_11 = Cuda(

@@ -70,7 +70,8 @@ OPTIONS = [
         "benchmark_tf_package",
         _package,
         None,
-        "A pip requirement, or a wheel on the host, to install in place of Google's build. Needs `benchmark_tf_version`.",
+        "A pip requirement, or a wheel on the host, to install in place of the usual build. "
+        "Needs `benchmark_tf_version`.",
     ),
     Option(
         "benchmark_tf_python",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from typing import Any
 
 from ...module_utils.problems import ProblemError, error, warning
+from ...module_utils.versions import key as numbers
 from .. import tensorflow
 from ..plan import Problem, RolePlan
-from ..tensorflow import Release, numbers
+from ..secrets import redact
+from ..tensorflow import Release
 from .base import Host
 
 _USE_CPU = "set benchmark_device to cpu"
@@ -63,7 +64,7 @@ def plan(role: RolePlan, host: Host) -> None:
 
 def _identity(source: str) -> str:
     """Tells one source from another, without putting a mirror's password or token on the host."""
-    return hashlib.sha256(re.sub(r"(?<=://)[^/]*@", "", source).encode()).hexdigest()
+    return hashlib.sha256(redact(source).encode()).hexdigest()
 
 
 def _choose(host: Host, found: dict[str, Any]) -> tuple[Release, dict[str, Any] | None, list[Problem]]:
@@ -115,7 +116,7 @@ def _problems(release: Release, host: Host, found: dict[str, Any]) -> list[Probl
         message = f"{name} has no {host.device.upper()} build for {host.fact('arch')}."
         return [error("tf-unsupported-arch", message, "Set benchmark_tf_package and benchmark_tf_version to one.")]
     for gpu in host.measured_gpus:
-        unfit = release.cuda and _generation(gpu) in tensorflow.GENERATIONS - set(release.cuda.generations)
+        unfit = release.cuda and gpu["arch"] in tensorflow.GENERATIONS - set(release.cuda.generations)
         if gpu["vendor"] != "nvidia" or unfit:
             message = f"{name} does not support the {gpu['name']}."
             return [error("tf-unsupported-gpu", message, f"{own_build}, or {_USE_CPU}.")]
@@ -126,14 +127,10 @@ def _problems(release: Release, host: Host, found: dict[str, Any]) -> list[Probl
     return _cuda_problems(name, release.cuda, host, found) if host.measured_gpus else []
 
 
-def _generation(gpu: dict[str, Any]) -> str:
-    return str(gpu.get("arch")).lower()
-
-
 def _cuda_problems(name: str, cuda: tensorflow.Cuda, host: Host, found: dict[str, Any]) -> list[Problem]:
     problems = []
     # With neither a wish nor a driver, the one to be installed is the newest that the card has.
-    driver = numbers(host.wishes.get("nvidia_driver_version")) or numbers(host.fact("nvidia", "loaded_version"))
+    driver = numbers(host.wishes["nvidia_driver_version"]) or numbers(host.fact("nvidia", "loaded_version") or "")
     if driver and driver < numbers(cuda.driver)[: len(driver)]:
         message = f"{name} uses CUDA {cuda.version}, which needs driver {cuda.driver} or later, not {driver[0]}."
         fix = f"Raise nvidia_driver_version, choose an older benchmark_tf_version, or {_USE_CPU}."

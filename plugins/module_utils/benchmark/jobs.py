@@ -1,0 +1,184 @@
+"""Start, poll, collect and cancel detached jobs. This is the module's side; `supervisor` is the job's."""
+
+from __future__ import absolute_import, division, print_function
+
+import errno
+import fcntl
+import os
+import re
+import select
+import stat
+import subprocess
+import time
+
+from .. import files, program
+from ..problems import ProblemError, error
+from . import layout, processes, supervisor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+_LOG_LIMIT = 2 << 20
+_KEEP_SECONDS = 7 * 24 * 3600
+_CANCEL_SECONDS = 15
+
+
+def default_root():
+    # type: () -> str
+    """On the host's own disk, unlike a cluster's home folders, and the same in every login."""
+    return "/var/tmp/bench-site-jobs-%d" % os.geteuid()
+
+
+def _is_private(root):
+    # type: (str) -> bool
+    status = os.lstat(root)
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
+def _check_root(root):
+    # type: (str) -> None
+    if os.path.lexists(root) and not _is_private(root):
+        message = "%s is not a private folder of this user's, so no job is kept there." % root
+        raise ProblemError("benchmark-job-folder", message, "Remove it, and run again.")
+
+
+def find_all(root):
+    # type: (str) -> list[Job]
+    _check_root(root)
+    return [Job(root, name) for name in files.list_dir(root) if Job.valid_id(name)]
+
+
+class Job(object):
+    def __init__(self, root, job_id):
+        # type: (str, str) -> None
+        if not self.valid_id(job_id):
+            raise ProblemError("bad-variable", "%r is no job id." % job_id, "Use up to 100 letters, digits, - and _.")
+        _check_root(root)
+        self.root = root
+        self.id = job_id
+        self.folder = layout.Folder(os.path.join(root, job_id))
+
+    @staticmethod
+    def valid_id(job_id):
+        # type: (str) -> bool
+        return bool(re.match(r"[A-Za-z0-9_-]{1,100}\Z", job_id))
+
+    def exists(self):
+        # type: () -> bool
+        return os.path.isdir(self.folder.path)
+
+    def run_id(self):
+        # type: () -> str | None
+        return (files.read_json(self.folder.spec) or {}).get("run", {}).get("id")
+
+    def start(self, spec, secrets):
+        # type: (dict[str, Any], dict[str, str]) -> None
+        """`secrets` are environment variables, which reach no file and no command line."""
+        files.make_dirs(self.root, 0o700)
+        self._forget_old_jobs()
+        os.mkdir(self.folder.path, 0o700)
+        try:
+            # The lock belongs to the open file, so it passes to the supervisor with no gap.
+            with open(self.folder.alive, "wb") as alive, open(self.folder.log, "wb") as log:
+                fcntl.flock(alive, fcntl.LOCK_EX)
+                command = program.save(self.folder.program, supervisor.__name__, 0o600)
+                files.write_json(self.folder.spec, dict(spec, id=self.id, command=command), 0o600)
+                files.write_text(self.folder.polled, "", 0o600)
+                environment = dict(os.environ, **layout.native(secrets))
+                environment[processes.MARK] = self.folder.path
+                subprocess.Popen(
+                    command + ["supervise", self.folder.path],
+                    stdin=alive,
+                    stdout=log,
+                    stderr=log,
+                    env=environment,
+                    cwd="/",
+                    close_fds=True,
+                    preexec_fn=os.setsid,
+                )
+        except EnvironmentError:
+            self.delete()
+            raise
+
+    def _forget_old_jobs(self):
+        # type: () -> None
+        for job in find_all(self.root):
+            modified = supervisor.modified(job.folder.path)
+            if modified is not None and time.time() - modified > _KEEP_SECONDS and not job.running():
+                job.delete()
+
+    def running(self):
+        # type: () -> bool
+        try:
+            with open(self.folder.alive, "rb") as alive:
+                fcntl.flock(alive, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except EnvironmentError as problem:
+            return problem.errno == errno.EWOULDBLOCK
+        return False
+
+    def wait(self, seconds):
+        # type: (float) -> bool
+        """Wait for the job's end, renewing its lease meanwhile. True once it has ended."""
+        deadline = processes.clock() + seconds
+        output = select.poll()
+        output.register(1, 0)  # Reports only that nobody reads our output any more.
+        while self.running():
+            try:
+                os.utime(self.folder.polled, None)
+            except OSError:
+                break  # A cancel has deleted the job.
+            if processes.clock() >= deadline or output.poll(100):
+                return False
+        return True
+
+    def cancel(self):
+        # type: () -> None
+        if self.running():
+            open(self.folder.cancel, "wb").close()
+            deadline = processes.clock() + _CANCEL_SECONDS
+            while self.running() and processes.clock() < deadline:
+                time.sleep(0.05)
+
+    def settle(self):
+        # type: () -> list[dict[str, str]]
+        """The problems of a job that is over. Clears up after a supervisor that did not get to do so."""
+        end = files.read_json(self.folder.end)
+        if end is not None:
+            return list(end["problems"])
+        survivors = processes.kill_all(lambda: processes.marked(self.folder.path))
+        said = (files.read_text(self.folder.log) or "").splitlines()
+        message = "The benchmark job ended unexpectedly: %s." % (said[-1] if said else "it was killed")
+        fix = "Run again. If it recurs, look for a reboot, a full disk or the out-of-memory killer in `journalctl -k`."
+        return [error("benchmark-job-died", message, fix)] + supervisor.survivor_problems(survivors)
+
+    def outcomes(self):
+        # type: () -> list[dict[str, Any]]
+        """One for each case that has ended, in order."""
+        cases = (files.read_json(self.folder.spec) or {}).get("cases", [])
+        found = [(index, files.read_json(self.folder.case(index, "json"))) for index in range(len(cases))]
+        return [dict(outcome, log=_read_log(self.folder.case(index, "log"))) for index, outcome in found if outcome]
+
+    def delete(self):
+        # type: () -> None
+        try:
+            files.remove(self.folder.path)
+        except OSError as problem:
+            if problem.errno != errno.ENOENT:  # A poll and a cancel may both be here.
+                raise
+
+
+def _read_log(path):
+    # type: (str) -> str
+    """The log with no password in it; of a huge one, its start and its end."""
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read(_LOG_LIMIT // 2)
+            left_out = os.path.getsize(path) - _LOG_LIMIT
+            if left_out > 0:
+                stream.seek(left_out, os.SEEK_CUR)
+                data += ("\n[%d bytes left out]\n" % left_out).encode("ascii")
+            data += stream.read(_LOG_LIMIT // 2)
+    except EnvironmentError:
+        return ""
+    return re.sub(r"(?<=://)[^/\s]*@", "***@", data.decode("utf-8", "replace"))

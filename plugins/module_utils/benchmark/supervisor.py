@@ -1,0 +1,137 @@
+"""The first process of a job: runs the cases in turn, holds them to their deadlines, and leaves nothing behind."""
+
+from __future__ import absolute_import, division, print_function
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from .. import files
+from ..problems import ProblemError, error, errors_in
+from . import guards, layout, processes, worker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+_TICK = 0.05
+_STOPS = {
+    "cancelled": "The benchmark was cancelled.",
+    "abandoned": "The benchmark stopped itself, since the controller no longer asked after it.",
+}
+
+
+def main():
+    # type: () -> int
+    folder = layout.Folder(sys.argv[2])
+    if sys.argv[1] == "work":
+        return worker.work(folder, int(sys.argv[3]))
+    Supervisor(folder).run()
+    return 0
+
+
+def modified(path):
+    # type: (str) -> float | None
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return None
+
+
+def survivor_problems(pids):
+    # type: (list[int]) -> list[dict[str, str]]
+    if not pids:
+        return []
+    message = "Process %s of the benchmark cannot be killed: it is stuck in the kernel." % ", ".join(map(str, pids))
+    return [error("benchmark-stuck", message, "Look for GPU errors in `dmesg`, and reboot the host.")]
+
+
+class Supervisor(object):
+    def __init__(self, folder):
+        # type: (layout.Folder) -> None
+        self.folder = folder
+        self.spec = folder.read_spec()
+        self.problems = []  # type: list[dict[str, str]]
+        self.signalled = False
+        self.last_poll = (modified(folder.polled), processes.clock())
+
+    def run(self):
+        # type: () -> None
+        processes.adopt_orphans()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._on_signal)
+        host = guards.HostClaim()
+        try:
+            self._wait_for(host)
+            for index, case in enumerate(self.spec["cases"]):
+                self._raise_if_stopped()
+                self.problems += guards.objections(case, self.spec["run"])
+                if errors_in(self.problems):
+                    break
+                self._run_case(index, case)
+            self._raise_if_stopped()
+        except ProblemError as stop:
+            self.problems.append(stop.problem)
+        files.write_json(self.folder.end, {"problems": self.problems}, 0o600)
+
+    def _on_signal(self, number, frame):
+        # type: (int, object) -> None
+        self.signalled = True
+
+    def _stopped(self):
+        # type: () -> str | None
+        if self.signalled or os.path.exists(self.folder.cancel) or not os.path.isdir(self.folder.path):
+            return "cancelled"
+        polled = modified(self.folder.polled)
+        if polled != self.last_poll[0]:
+            self.last_poll = (polled, processes.clock())
+        lease = self.spec["lease"]
+        return "abandoned" if lease and processes.clock() - self.last_poll[1] > lease else None
+
+    def _raise_if_stopped(self):
+        # type: () -> None
+        why = self._stopped()
+        if why:
+            raise ProblemError("benchmark-" + why, _STOPS[why], "Run it again.")
+
+    def _wait_for(self, host):
+        # type: (guards.HostClaim) -> None
+        deadline = processes.clock() + self.spec["queue"]
+        while not host.take():
+            self._raise_if_stopped()
+            if processes.clock() > deadline:
+                raise host.refusal()
+            time.sleep(_TICK)
+
+    def _run_case(self, index, case):
+        # type: (int, dict[str, Any]) -> None
+        started = processes.clock()
+        command = self.spec["command"] + ["work", self.folder.path, str(index)]
+        with open(os.devnull, "rb") as stdin, open(self.folder.case(index, "log"), "ab") as log:
+            process = subprocess.Popen(command, stdin=stdin, stdout=log, stderr=log, close_fds=True)
+        try:
+            ending = self._watch(process, started + case["timeout"])
+            seconds = processes.clock() - started
+        finally:
+            survivors = processes.kill_all(processes.descendants)
+        outcome = {
+            "name": case["name"],
+            "ending": ending,
+            "rc": process.poll() if ending == "exited" else None,
+            "seconds": round(seconds, 2),
+            "data": files.read_json(self.folder.case(index, "data")),
+            "disturbed": guards.disturbance(case, self.spec["run"]) if ending == "exited" else None,
+        }
+        files.write_json(self.folder.case(index, "json"), outcome, 0o600)
+        self.problems += survivor_problems(survivors)
+
+    def _watch(self, process, deadline):
+        # type: (subprocess.Popen[bytes], float) -> str
+        while process.poll() is None:
+            ending = self._stopped() or ("timeout" if processes.clock() > deadline else None)
+            if ending:
+                return ending
+            time.sleep(_TICK)
+        return "exited"

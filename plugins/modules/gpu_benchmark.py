@@ -1,0 +1,307 @@
+#!/usr/bin/python
+"""Start, poll, collect and cancel a benchmark job."""
+
+from __future__ import absolute_import, division, print_function
+
+DOCUMENTATION = r"""
+module: gpu_benchmark
+short_description: Run benchmarks on a host as a detached job
+description:
+  - Starts, polls, collects and cancels a job that runs a list of cases in turn. The job needs no open connection,
+    holds each case to its own deadline, and ends every process that a case started.
+  - One job runs on a host at a time, whoever started it. A case does not start while another run holds the host's
+    change lock, or while somebody else computes on one of its GPUs.
+  - The module returns what was measured and judges nothing. The role C(bench_site.gpu.benchmark) builds the cases
+    and turns their outcomes into results.
+  - It needs no root, and runs on Python 2.7 and up.
+author: The bench-site maintainers
+attributes:
+  check_mode:
+    description: In check mode no job is started, waited for, cancelled or deleted.
+    support: full
+options:
+  state:
+    description:
+      - V(started) starts the job unless it exists, then does what V(polled) does.
+      - V(polled) waits up to O(wait) seconds for the job's end.
+      - V(cancelled) stops and deletes the job, or with no O(id) every job of O(run).
+    type: str
+    choices: [started, polled, cancelled]
+    default: started
+  id:
+    description: The job's name, of letters, digits, C(-) and C(_). Required unless cancelling.
+    type: str
+  run:
+    description: The run that the job belongs to, as C(id) and C(owner). Its own change lock does not stop the job.
+    type: dict
+    default: {}
+  wait:
+    description: Seconds to wait for the job's end before returning.
+    type: int
+    default: 0
+  collect:
+    description: Whether a job that has ended is deleted from the host once its outcomes are read.
+    type: bool
+    default: true
+  lease:
+    description: The job stops itself when nobody has polled it for this many seconds. V(0) is never.
+    type: int
+    default: 90
+  queue:
+    description: Seconds that the job waits for another one on the host to end, before it gives up.
+    type: int
+    default: 0
+  pip_index:
+    description: The package index for cases of kind V(tf_venv). It is written to no file and no command line.
+    type: str
+  pip_wheels:
+    description: A folder or URL with wheels, for the same cases. Without O(pip_index), no index is asked.
+    type: str
+  cases:
+    description: The work. Required for O(state=started).
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: Names the case's outcome.
+        type: str
+        required: true
+      kind:
+        description: A suite, or the installation of one part of V(tf_cnn).
+        type: str
+        required: true
+        choices: [quick, tf_cnn, tf_venv, tf_source]
+      timeout:
+        description: Seconds after which the case is killed.
+        type: int
+        required: true
+      gpus:
+        description: The GPUs that it uses, each with C(bus_id), C(vendor) and, if known, C(uuid). None means the CPU.
+        type: list
+        elements: dict
+        default: []
+      ignore:
+        description: The codes of refusals that the user has overruled. They become warnings.
+        type: list
+        elements: str
+        default: []
+      uid:
+        description: The user to run the case as, where the module runs as root. Not for V(quick).
+        type: int
+      device_timeout:
+        description: For V(quick), seconds after which one device's driver counts as hung.
+        type: int
+        default: 60
+      folder:
+        description: For all but V(quick), where TensorFlow and tf_cnn_benchmarks are kept.
+        type: str
+      args:
+        description: For V(tf_cnn), the arguments of C(tf_cnn_benchmarks.py).
+        type: list
+        elements: str
+        default: []
+      env:
+        description: For V(tf_cnn), more environment variables.
+        type: dict
+        default: {}
+      wanted:
+        description:
+          - For the installations, what to record for the planner.
+          - V(tf_venv) reads C(python) and the list C(install) from it.
+        type: dict
+      archive:
+        description: For V(tf_source), the archive on the host. It is deleted afterwards.
+        type: str
+      sha256:
+        description: For V(tf_source), the archive's checksum.
+        type: str
+"""
+
+EXAMPLES = r"""
+- name: Measure the CPU, and wait for the figures
+  bench_site.gpu.gpu_benchmark:
+    id: cpu-check
+    wait: 120
+    cases:
+      - {name: quick, kind: quick, timeout: 100}
+  register: job
+
+- name: Start on one GPU and come back later
+  bench_site.gpu.gpu_benchmark:
+    id: gpu-check
+    lease: 0
+    cases:
+      - name: quick
+        kind: quick
+        timeout: 100
+        gpus: [{bus_id: "0000:01:00.0", vendor: nvidia}]
+
+- name: Collect it
+  bench_site.gpu.gpu_benchmark:
+    id: gpu-check
+    state: polled
+    wait: 120
+
+- name: Stop every job of a run
+  bench_site.gpu.gpu_benchmark:
+    state: cancelled
+    run: "{{ gpu_run }}"
+"""
+
+RETURN = r"""
+finished:
+  description: Whether the job has ended.
+  returned: unless cancelling
+  type: bool
+problems:
+  description: Why a job that has ended did not run all its cases, each with C(code), C(message) and C(fix).
+  returned: unless cancelling
+  type: list
+  elements: dict
+outcomes:
+  description: One for each case that has ended.
+  returned: unless cancelling
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The case's name.
+      type: str
+    ending:
+      description: C(exited), C(timeout), C(cancelled), or C(abandoned) when the lease ran out.
+      type: str
+    rc:
+      description: The exit code of the case's process, if it exited.
+      type: int
+    seconds:
+      description: How long it ran.
+      type: float
+    data:
+      description: What it found, in a form that depends on its kind; or C(problem).
+      type: dict
+    disturbed:
+      description: What else was at work on the host when it ended, if anything.
+      type: str
+    log:
+      description: What it printed; past 2 MiB, the start and the end.
+      type: str
+cancelled:
+  description: The ids of the jobs that were stopped or deleted.
+  returned: when cancelling
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.benchmark import jobs
+from ..module_utils.problems import ProblemError, error, failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+_CASE = {
+    "name": {"type": "str", "required": True},
+    "kind": {"type": "str", "required": True, "choices": ["quick", "tf_cnn", "tf_venv", "tf_source"]},
+    "timeout": {"type": "int", "required": True},
+    "gpus": {"type": "list", "elements": "dict", "default": []},
+    "ignore": {"type": "list", "elements": "str", "default": []},
+    "uid": {"type": "int"},
+    "device_timeout": {"type": "int", "default": 60},
+    "folder": {"type": "str"},
+    "args": {"type": "list", "elements": "str", "default": []},
+    "env": {"type": "dict", "default": {}},
+    "wanted": {"type": "dict"},
+    "archive": {"type": "str"},
+    "sha256": {"type": "str"},
+}
+_CASE_NEEDS = [
+    ("kind", "tf_cnn", ["folder"]),
+    ("kind", "tf_venv", ["folder", "wanted"]),
+    ("kind", "tf_source", ["folder", "wanted", "archive", "sha256"]),
+]
+ARGUMENTS = {
+    "state": {"type": "str", "choices": ["started", "polled", "cancelled"], "default": "started"},
+    "id": {"type": "str"},
+    "run": {"type": "dict", "default": {}},
+    "wait": {"type": "int", "default": 0},
+    "collect": {"type": "bool", "default": True},
+    "lease": {"type": "int", "default": 90},
+    "queue": {"type": "int", "default": 0},
+    "pip_index": {"type": "str", "no_log": True},
+    "pip_wheels": {"type": "str", "no_log": True},
+    "cases": {"type": "list", "elements": "dict", "options": _CASE, "required_if": _CASE_NEEDS},
+}
+
+
+def _pip_settings(params):
+    # type: (dict[str, Any]) -> dict[str, str]
+    settings = {}  # type: dict[str, str]
+    if params["pip_wheels"]:
+        # pip splits this variable at spaces.
+        wheels = params["pip_wheels"]
+        as_url = "file://" + wheels.replace("%", "%25").replace(" ", "%20") if wheels.startswith("/") else wheels
+        settings.update(PIP_FIND_LINKS=as_url, PIP_NO_INDEX="1")
+    if params["pip_index"]:
+        settings.update(PIP_INDEX_URL=params["pip_index"], PIP_NO_INDEX="0")
+    return settings
+
+
+def _follow(params, check_mode):
+    # type: (dict[str, Any], bool) -> dict[str, Any]
+    job = jobs.Job(jobs.default_root(), params["id"])
+    start = params["state"] == "started" and not job.exists()
+    if check_mode:
+        return {"changed": start, "finished": False, "outcomes": [], "problems": []}
+    if start:
+        job.start({key: params[key] for key in ("run", "lease", "queue", "cases")}, _pip_settings(params))
+    elif not job.exists():
+        raise ProblemError("benchmark-no-job", "The host has no job %s." % job.id, "Start it again.")
+
+    finished = job.wait(params["wait"])
+    problems = job.settle() if finished else []
+    answer = {"changed": start, "finished": finished, "outcomes": job.outcomes(), "problems": problems}
+    if finished and params["collect"]:
+        job.delete()
+    return answer
+
+
+def _cancel(params, check_mode):
+    # type: (dict[str, Any], bool) -> dict[str, Any]
+    if params["id"]:
+        chosen = [job for job in [jobs.Job(jobs.default_root(), params["id"])] if job.exists()]
+    elif params["run"].get("id"):
+        chosen = [job for job in jobs.find_all(jobs.default_root()) if job.run_id() == params["run"]["id"]]
+    else:
+        raise ProblemError("bad-variable", "Nothing says which job to cancel.", "Give id, or run with its id.")
+    stuck = []
+    for job in [] if check_mode else chosen:
+        job.cancel()
+        stuck += [problem for problem in job.settle() if problem["code"] == "benchmark-stuck"]
+        job.delete()
+    return failure(stuck) if stuck else {"changed": bool(chosen), "cancelled": [job.id for job in chosen]}
+
+
+def main():
+    # type: () -> None
+    module = AnsibleModule(
+        argument_spec=ARGUMENTS,
+        required_if=[("state", "started", ["id", "cases"]), ("state", "polled", ["id"])],
+        supports_check_mode=True,
+    )
+    act = _cancel if module.params["state"] == "cancelled" else _follow
+    try:
+        answer = act(module.params, module.check_mode)
+    except ProblemError as stop:
+        answer = failure([stop.problem])
+    except EnvironmentError as problem:
+        fix = "Check that %s can be written to and has room." % jobs.default_root()
+        answer = failure([error("benchmark-job-folder", "The job could not be kept: %s." % problem, fix)])
+    if answer.get("failed"):
+        module.fail_json(**answer)
+    module.exit_json(**answer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+---
+- name: Stop this run's benchmarks
+  bench_site.gpu.gpu_benchmark:
+    state: cancelled
+    run: "{{ gpu_run }}"

@@ -1,0 +1,10 @@
+---
+- name: Plan the preparation
+  bench_site.gpu.gpu_plan:
+  register: gpu_plan
+
+- name: Prepare the suites
+  ansible.builtin.include_tasks: steps/install.yml
+  vars:
+    __benchmark_intent: provision
+  when: "'benchmark' in gpu_plan.roles"

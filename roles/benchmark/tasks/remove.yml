@@ -1,0 +1,25 @@
+---
+- name: Plan the removal
+  bench_site.gpu.gpu_plan:
+    intent: remove
+  register: gpu_plan
+
+- name: Remove what the suites needed
+  when: "'benchmark' in gpu_plan.roles"
+  block:
+    - name: Clear a dead run's lock
+      ansible.builtin.import_tasks: steps/take_lock.yml
+
+    - name: Delete TensorFlow and tf_cnn_benchmarks
+      ansible.builtin.file:
+        path: "{{ __benchmark_plan.tf_cnn.folder }}"
+        state: absent
+      vars:
+        ansible_become: false  # The folder is the login user's, and may be on a share that is closed to root.
+
+    - name: Verify the removal
+      bench_site.gpu.gpu_plan:
+        intent: remove
+        fresh: true
+        done: "{{ omit if ansible_check_mode else 'benchmark' }}"
+      register: gpu_plan

@@ -1,0 +1,41 @@
+---
+- name: Clear a dead run's lock
+  ansible.builtin.import_tasks: steps/take_lock.yml
+
+- name: Bring tf_cnn_benchmarks to the host
+  when: "'install-tf-cnn' in __benchmark_plan.actions"
+  vars:
+    ansible_become: false  # The folder is the login user's, and may be on a share that is closed to root.
+  block:
+    - name: Make the suite's folder
+      ansible.builtin.file:
+        path: "{{ __benchmark_plan.tf_cnn.folder }}"
+        state: directory
+        owner: "{{ gpu_plan.facts.user.uid }}"
+        mode: "0700"
+
+    - name: Download tf_cnn_benchmarks
+      bench_site.gpu.gpu_download:
+        sources: ["{{ gpu_plan.wishes.benchmark_tf_cnn_source or __benchmark_plan.tf_cnn.source_url }}"]
+        sha256: "{{ gpu_plan.wishes.benchmark_tf_cnn_source_sha256 or omit }}"
+        variable: benchmark_tf_cnn_source_sha256
+        dest: "{{ __benchmark_plan.tf_cnn.archive }}"
+        mode: "0644"
+      register: __benchmark_source
+
+- name: Install Python's venv module
+  ansible.builtin.include_tasks: steps/venv_package.yml
+  when: "'install-venv-package' in __benchmark_plan.actions"
+
+- name: Install TensorFlow and tf_cnn_benchmarks
+  bench_site.gpu.gpu_suite:
+    name: tf_cnn
+    state: prepared
+    source_sha256: "{{ __benchmark_source.sha256 | default(omit) }}"
+
+- name: Verify the preparation
+  bench_site.gpu.gpu_plan:
+    intent: "{{ __benchmark_intent }}"
+    fresh: true
+    done: "{{ omit if ansible_check_mode else 'benchmark' }}"
+  register: gpu_plan

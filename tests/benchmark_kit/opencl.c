@@ -1,0 +1,117 @@
+/* A stand-in libOpenCL.so.1 that offers the real library's CPU device as GPUs. Kernels really run, on PoCL.
+ *
+ * STANDIN_GPUS     "0000:01:00.0=healthy,0000:02:00.0=crash"; the faults are named in the code below
+ * STANDIN_ADDRESS  how a device tells its PCI address: khr (the default), nvidia, amd or none
+ */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef uintptr_t word; /* Every argument that we pass on is an integer or a pointer. */
+typedef word (*function)(word, word, word, word, word, word, word, word, word, word);
+#define ARGS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j
+#define REAL ((function)dlsym(dlopen(REAL_LIBRARY, RTLD_NOW | RTLD_DEEPBIND), __func__))
+#define PASS REAL(a, b, c, d, e, f, g, h, i, j)
+#define PLAIN(name) word name(ARGS) { return PASS; }
+
+enum { TYPE_CPU = 2, TYPE_GPU = 4, DEVICE_NOT_FOUND = -1, ALLOCATION_FAILURE = -4, INVALID_VALUE = -30 };
+
+static struct gpu { uint32_t pci[4]; char fault[32]; } gpus[16], *in_use;
+static word cpu;
+
+static void crash(void) { *(volatile int *)NULL = 1; }
+static int has(const char *fault) { return in_use && !strcmp(in_use->fault, fault); }
+static struct gpu *gpu_of(word device) { return device - (word)gpus < sizeof gpus ? (struct gpu *)device : NULL; }
+static word real_device(word device) { return gpu_of(device) ? cpu : device; }
+
+static word answer(const void *value, size_t size, word room, word out, word size_out) {
+    if (out && room < size) return INVALID_VALUE;
+    if (out) memcpy((void *)out, value, size);
+    if (size_out) *(size_t *)size_out = size;
+    return 0;
+}
+
+word clGetDeviceIDs(ARGS) {
+    if (b != TYPE_GPU) return PASS;
+    uint32_t count = 0;
+    for (char *entry = strtok(strdup(getenv("STANDIN_GPUS")), ","); entry; entry = strtok(NULL, ","), count++) {
+        struct gpu *gpu = &gpus[count];
+        sscanf(entry, "%x:%x:%x.%x=%31s", gpu->pci, gpu->pci + 1, gpu->pci + 2, gpu->pci + 3, gpu->fault);
+        if (d && count < (uint32_t)c) ((word *)d)[count] = (word)gpu;
+    }
+    if (e) *(uint32_t *)e = count;
+    return count ? REAL(a, TYPE_CPU, 1, (word)&cpu, 0, 0, 0, 0, 0, 0) : (word)DEVICE_NOT_FOUND;
+}
+
+word clGetDeviceInfo(ARGS) {
+    struct gpu *gpu = gpu_of(a);
+    if (!gpu) return PASS;
+    const char *style = getenv("STANDIN_ADDRESS") ?: "khr";
+    uint32_t key = b, one = 1, slot = gpu->pci[2] << 3 | gpu->pci[3];
+    uint64_t memory = 64 << 20;
+    struct { uint32_t type; char unused[17], bus, device, function; } amd = {1, "", gpu->pci[1], gpu->pci[2], gpu->pci[3]};
+    if (key == 0x1002) return answer(&one, sizeof one, c, d, e);
+    if (key == 0x101F) return answer(&memory, sizeof memory, c, d, e);
+    if (key == 0x410F && !strcmp(style, "khr")) return answer(gpu->pci, sizeof gpu->pci, c, d, e);
+    if (key == 0x4008 && !strcmp(style, "nvidia")) return answer(gpu->pci + 1, 4, c, d, e);
+    if (key == 0x4009 && !strcmp(style, "nvidia")) return answer(&slot, 4, c, d, e);
+    if (key == 0x400A && !strcmp(style, "nvidia")) return answer(gpu->pci, 4, c, d, e);
+    if (key == 0x4037 && !strcmp(style, "amd")) return answer(&amd, sizeof amd, c, d, e);
+    a = cpu;
+    return PASS;
+}
+
+word clCreateContext(ARGS) {
+    word device = *(word *)c;
+    in_use = gpu_of(device);
+    if (has("crash") || getenv("STANDIN_CPU_CRASHES")) crash();
+    while (has("hang")) pause();
+    device = real_device(device);
+    c = (word)&device;
+    return PASS;
+}
+
+word clBuildProgram(ARGS) {
+    word device = real_device(*(word *)c);
+    c = (word)&device;
+    return PASS;
+}
+
+word clCreateBuffer(ARGS) {
+    if (!has("full")) return PASS;
+    *(int32_t *)e = ALLOCATION_FAILURE;
+    return 0;
+}
+
+/* "lazy" drops every other launch and reports success: a figure that was not checked would double. */
+word clEnqueueNDRangeKernel(ARGS) {
+    static unsigned launches;
+    return has("lazy") && launches++ % 2 ? 0 : PASS;
+}
+
+word clEnqueueWriteBuffer(ARGS) {
+    if (has("crash-in-transfer")) crash();
+    return PASS;
+}
+
+word clEnqueueReadBuffer(ARGS) {
+    if (!has("bit-flip")) return PASS;
+    c = 1; /* Blocking. */
+    word status = PASS;
+    ((char *)f)[e - 1] ^= 1;
+    return status;
+}
+
+word clCreateCommandQueue(ARGS) { b = real_device(b); return PASS; }
+word clGetProgramBuildInfo(ARGS) { b = real_device(b); return PASS; }
+word clGetKernelWorkGroupInfo(ARGS) { b = real_device(b); return PASS; }
+PLAIN(clGetPlatformIDs)
+PLAIN(clGetPlatformInfo)
+PLAIN(clCreateProgramWithSource)
+PLAIN(clCreateKernel)
+PLAIN(clSetKernelArg)
+PLAIN(clEnqueueMapBuffer)
+PLAIN(clFinish)
