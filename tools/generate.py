@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import yaml
-from bench_site_gpu.plugin_utils import wishes
-from bench_site_gpu.plugin_utils.options import Option
 
 import bench_site  # noqa: F401  (mounts bench_site_gpu)
+
+# isort: split
+from bench_site_gpu.plugin_utils import wishes
+from bench_site_gpu.plugin_utils.options import Option
 
 ROOT = Path(__file__).resolve().parent.parent
 ENTRY_POINTS = {
