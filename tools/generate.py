@@ -42,7 +42,7 @@ def argument_specs(role: str) -> str:
         for option in wishes.BY_ROLE[role] + wishes.COMMON
     }
     specs = {name: {"short_description": summary, "options": options} for name, summary in ENTRY_POINTS[role].items()}
-    body = yaml.dump({"argument_specs": specs}, Dumper=_Dumper, sort_keys=False, width=100)
+    body = yaml.dump({"argument_specs": specs}, Dumper=_Dumper, sort_keys=False, width=80)
     return f"---\n# Written by tools/generate.py. The action gpu_plan checks the values.\n{body}"
 
 

@@ -6,31 +6,33 @@ argument_specs:
     options: &id001
       nvidia_driver_version:
         type: raw
-        description: 'A branch or a full version. `auto` keeps a healthy driver, and otherwise picks one
-          for the cards and kernels. Default: `auto`.'
+        description: 'A branch or a full version. `auto` keeps a healthy driver, and
+          otherwise picks one for the cards and kernels. Default: `auto`.'
       nvidia_driver_source:
         type: raw
-        description: '`runfile` or `packages`. `auto` keeps the host''s method, and is `runfile` on a
-          bare host. A packaged driver is verified, but not installed or replaced. Default: `auto`.'
+        description: '`runfile` or `packages`. `auto` keeps the host''s method, and
+          is `runfile` on a bare host. A packaged driver is verified, but not installed
+          or replaced. Default: `auto`.'
       nvidia_driver_module:
         type: raw
-        description: '`open` or `proprietary`. `auto` keeps the host''s kind, and otherwise follows NVIDIA''s
-          default for the cards. Default: `auto`.'
+        description: '`open` or `proprietary`. `auto` keeps the host''s kind, and
+          otherwise follows NVIDIA''s default for the cards. Default: `auto`.'
       nvidia_driver_runfile:
         type: raw
-        description: 'The runfile, as a URL or a path on the controller. Its name gives the version where
-          that is `auto`. Default: none.'
+        description: 'The runfile, as a URL or a path on the controller. Its name
+          gives the version where that is `auto`. Default: none.'
       nvidia_driver_mirror:
         type: raw
-        description: 'A URL or a folder on the controller that replaces NVIDIA''s servers. It holds `VERSION/NVIDIA-Linux-ARCH-VERSION.run`
-          and `fabricmanager-linux-ARCH-VERSION-archive.tar.xz`. Default: none.'
+        description: 'A URL or a folder on the controller that replaces NVIDIA''s
+          servers. It holds `VERSION/NVIDIA-Linux-ARCH-VERSION.run` and `fabricmanager-linux-ARCH-VERSION-archive.tar.xz`.
+          Default: none.'
       nvidia_driver_sha256:
         type: raw
         description: 'The runfile''s checksum. Default: none.'
       nvidia_driver_signing_key:
         type: raw
-        description: 'The private key on the host that signs the modules. Without it, an enrolled DKMS
-          key is used. Default: none.'
+        description: 'The private key on the host that signs the modules. Without
+          it, an enrolled DKMS key is used. Default: none.'
       nvidia_driver_signing_certificate:
         type: raw
         description: 'That key''s certificate on the host, DER or PEM. Default: none.'
@@ -39,37 +41,41 @@ argument_specs:
         description: 'Run the persistence daemon. Default: `true`.'
       nvidia_driver_fabric_manager:
         type: raw
-        description: 'Run Fabric Manager. `auto` is true on a host with NVSwitches. Default: `auto`.'
+        description: 'Run Fabric Manager. `auto` is true on a host with NVSwitches.
+          Default: `auto`.'
       nvidia_driver_fabric_manager_archive:
         type: raw
-        description: 'Fabric Manager''s archive, as a URL or a path on the controller. Default: none.'
+        description: 'Fabric Manager''s archive, as a URL or a path on the controller.
+          Default: none.'
       nvidia_driver_fabric_manager_sha256:
         type: raw
         description: 'That archive''s checksum. Default: none.'
       gpu_stack:
         type: raw
-        description: '`nvidia`, or `none` to leave drivers alone. `auto` goes by the cards. `rocm` and
-          `bitfusion` are refused. Default: `auto`.'
+        description: '`nvidia`, or `none` to leave drivers alone. `auto` goes by the
+          cards. `rocm` and `bitfusion` are refused. Default: `auto`.'
       gpu_containers:
         type: raw
         description: '`true` is refused, since no role installs Docker. Default: `auto`.'
       gpu_ignore:
         type: raw
-        description: 'PCI addresses of cards to leave out, such as one for the console. Default: none.'
+        description: 'PCI addresses of cards to leave out, such as one for the console.
+          Default: none.'
       gpu_reboot:
         type: raw
-        description: 'Whether the host may be rebooted. `auto` is true only after the `bench-site` command''s
-          confirmation. Default: `auto`.'
+        description: 'Whether the host may be rebooted. `auto` is true only after
+          the `bench-site` command''s confirmation. Default: `auto`.'
       gpu_reboot_timeout:
         type: raw
         description: 'Seconds to wait for a host to come back. Default: `1800`.'
       gpu_probe_timeout:
         type: raw
-        description: 'Seconds to wait for nvidia-smi, and for CUDA, to answer. Default: `60`.'
+        description: 'Seconds to wait for nvidia-smi, and for CUDA, to answer. Default:
+          `60`.'
       gpu_interrupt_work:
         type: raw
-        description: 'Allow a reboot that ends jobs, containers, virtual machines or a desktop session.
-          Default: `false`.'
+        description: 'Allow a reboot that ends jobs, containers, virtual machines
+          or a desktop session. Default: `false`.'
       gpu_take_lock:
         type: raw
         description: 'Take over the host''s lock from a run that died. Default: `false`.'
@@ -78,7 +84,8 @@ argument_specs:
         description: 'Codes of refusals to treat as warnings. Default: none.'
       gpu_catalog:
         type: raw
-        description: 'Entries to lay over the shipped catalog of GPUs and drivers. Default: none.'
+        description: 'Entries to lay over the shipped catalog of GPUs and drivers.
+          Default: none.'
   stage:
     short_description: Download the driver and build its modules, disturbing nothing
     options: *id001

@@ -4,4 +4,4 @@
     intent: "{{ __nvidia_driver_intent | default('provision') }}"
     fresh: true
     done: nvidia_driver
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]

@@ -5,8 +5,10 @@
     problems:
       - "{{ __nvidia_driver_no_headers if __nvidia_driver_lacks_headers | bool else __nvidia_driver_no_tools }}"
   vars:
-    __nvidia_driver_said: "{{ ansible_failed_result.msg | default('') }} {{ ansible_failed_result.failures | default('') }}"
-    __nvidia_driver_lacks_headers: "{{ __nvidia_driver_said is search('No package (matching )?.?(linux-headers|kernel-)') }}"
+    __nvidia_driver_said: >-
+      {{ ansible_failed_result.msg | default('') }} {{ ansible_failed_result.failures | default('') }}
+    __nvidia_driver_lacks_headers: >-
+      {{ __nvidia_driver_said is search('No package (matching )?.?(linux-headers|kernel-)') }}
     __nvidia_driver_no_headers:
       code: headers-unavailable
       severity: error

@@ -2,7 +2,7 @@
 - name: Look at the host
   bench_site.gpu.gpu_plan:
     intent: "{{ __nvidia_driver_intent | default('provision') }}"
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]
 
 - name: Show what would change
   ansible.builtin.debug:

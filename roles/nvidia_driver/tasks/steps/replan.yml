@@ -4,4 +4,4 @@
   bench_site.gpu.gpu_plan:
     intent: "{{ __nvidia_driver_intent | default('provision') }}"
     fresh: true
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]

@@ -1,0 +1,1 @@
+"""Helpers for the tests of the NVIDIA driver's planner and role."""

@@ -1,0 +1,54 @@
+"""Drive one lab host through the command, and read what became of its driver."""
+
+OLD, NEW = "550.163.01", "580.178.04"
+RTX_3090, H100 = "10de:2204", "10de:2330"
+STATE = "/var/lib/bench-site/nvidia"
+
+
+class Outcome:
+    def __init__(self, done, name):
+        assert name in done.json.get("hosts", {}), done.output
+        self.done, self.exit = done, done.returncode
+        self.host = done.json["hosts"][name]
+        self.status, self.plan = self.host["status"], self.host["plan"]
+        self.problems = {problem["code"]: problem for problem in self.host["problems"]}
+
+    @property
+    def actions(self):
+        return [step["action"] for step in self.plan["steps"]]
+
+    def expect(self, exit_code, status, *codes):
+        assert (self.exit, self.status) == (exit_code, status), self.done.output
+        assert set(codes) <= set(self.problems), self.done.output
+        return self
+
+
+def command(host, name, *arguments, **variables):
+    """Runs a command on this host alone, with the lab's mirror and these variables in the inventory."""
+    lab = host.lab
+    lab.inventory([host], **{"nvidia_driver_mirror": lab.mirror.https_url, **variables})
+    consent = [] if name in ("plan", "facts") else ["--yes"]
+    return Outcome(lab.cli(name, "--json", *consent, *arguments), host.name)
+
+
+def provision(host, *arguments, **variables):
+    return command(host, "provision", *arguments, **variables)
+
+
+def plan(host, *arguments, **variables):
+    return command(host, "plan", *arguments, **variables)
+
+
+def loaded(host):
+    return host.run("cat /sys/module/nvidia/version", check=False).stdout.strip() or None
+
+
+def driver_files(host):
+    """The hash or link target of every file that a driver switch may touch."""
+    script = r"""
+    find /usr/bin /usr/lib /usr/lib64 /usr/share /usr/src /var/lib/dkms /var/lib/nvidia /etc /boot \
+        \( -ipath '*nvidia*' -o -name 'libcuda*' -o -name 'nv-fabric*' -o -name 'initr*.img*' \) \
+        ! -path '/usr/src/linux-*' \( -type f -exec sha256sum {} + -o -type l -printf '%l  %p\n' \) 2>/dev/null
+    true
+    """
+    return sorted(host.run(script).stdout.splitlines())

@@ -1,0 +1,103 @@
+"""Whatever goes wrong, a working driver that someone else installed stays or comes back, and the cause is named."""
+
+import pytest
+from driver_kit.runs import NEW, OLD, RTX_3090, STATE, driver_files, loaded, plan, provision
+from lab import finish, runfiles
+
+
+@pytest.fixture(scope="module")
+def working(module_lab):
+    host = module_lab.host("node", image="toolchain", gpus=[RTX_3090])
+    host.install_runfile(runfiles.driver(OLD))
+    host.run("nvidia-smi")
+    host.before = driver_files(host)
+    return host
+
+
+@pytest.fixture
+def server(working):
+    yield working
+    assert driver_files(working) == working.before
+    assert loaded(working) == OLD
+    assert not working.exists("/var/lib/bench-site/lock")
+
+
+def test_a_healthy_driver_is_kept_however_it_was_installed(server):
+    assert provision(server).expect(0, "ok").plan["version"] == OLD
+
+
+def test_a_truncated_runfile(server):
+    whole = runfiles.driver(NEW).read_bytes()
+    server.lab.mirror.add(f"{NEW}/NVIDIA-Linux-x86_64-{NEW}.run", whole[: len(whole) // 2], checksum=True)
+
+    provision(server, nvidia_driver_version=NEW).expect(1, "failed", "runfile-corrupt")
+
+
+def test_a_mirror_s_password_is_never_shown(server):
+    mirror = server.lab.mirror.https_url.replace("://", "://reader:hunter2secret@")
+
+    failed = provision(server, "-vvv", nvidia_driver_version="570", nvidia_driver_mirror=mirror)
+
+    assert "HTTP 404" in failed.expect(1, "failed", "download-failed").problems["download-failed"]["message"]
+    plain = server.lab.playbook("bench_site.gpu.provision", "-vv")
+    assert "download-failed" in plain.output
+    assert "hunter2secret" not in failed.done.output + plain.output + server.run("journalctl --quiet").stdout
+
+
+def test_a_failed_build(server):
+    server.lab.mirror.add_driver(NEW, broken_build=True)
+
+    failed = provision(server, nvidia_driver_version=NEW).expect(1, "failed", "build-failed")
+
+    assert "stdarg.h: No such file or directory" in failed.problems["build-failed"]["message"]
+
+
+def test_a_busy_gpu_is_refused_and_its_job_lives(server):
+    job = server.start_job("alice", 0)
+
+    refused = provision(server, nvidia_driver_version=NEW).expect(3, "refused", "gpu-busy")
+
+    assert f"pid {job}, user alice" in refused.problems["gpu-busy"]["message"]
+    server.run(f"kill {job}")
+
+
+def test_an_installer_that_fails_midway(server):
+    server.lab.mirror.add_driver(NEW, installer="fail")
+
+    provision(server, nvidia_driver_version=NEW).expect(1, "rolled-back", "installer-failed")
+
+
+def test_cuda_that_is_broken_while_nvidia_smi_answers(server):
+    server.lab.mirror.add_driver(NEW, broken_cuda=True)
+
+    failed = provision(server, nvidia_driver_version=NEW).expect(1, "rolled-back", "cuda-failed")
+
+    assert "999" in failed.problems["cuda-failed"]["message"]
+
+
+def test_a_power_cut_in_mid_switch(server):
+    lab = server.lab
+    lab.mirror.add_driver(NEW, installer="stall")
+    lab.inventory([server], nvidia_driver_version=NEW, nvidia_driver_mirror=lab.mirror.https_url)
+    running = lab.start("bench-site", "provision", "--yes", "--json")
+    server.wait_for("test -e /run/nvidia-installer-stalled")
+    assert driver_files(server) != server.before
+
+    server.power_cut()
+    server.power_on()
+
+    assert finish(running).returncode == 1
+    assert "switch-interrupted" in server.read(f"{STATE}/switch.json")
+    locked = plan(server, nvidia_driver_version=NEW).expect(3, "refused", "host-locked", "last-switch-failed")
+    assert "power cut" in locked.problems["last-switch-failed"]["message"]
+    lab.mirror.add_driver(NEW, broken_build=True)
+    provision(server, "--take-lock", nvidia_driver_version=NEW).expect(1, "failed", "build-failed")
+
+
+def test_headers_that_no_repository_has(server):
+    server.run("dpkg --purge --force-depends linux-headers-amd64 linux-headers-$(uname -r)")
+    server.run(": > /etc/apt/sources.list; rm -f /etc/apt/sources.list.d/*")
+
+    failed = provision(server, nvidia_driver_version=NEW).expect(1, "failed", "headers-unavailable")
+
+    assert f"linux-headers-{server.kernel}" in failed.problems["headers-unavailable"]["message"]
