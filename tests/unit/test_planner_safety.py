@@ -134,6 +134,14 @@ def test_fabric_manager_comes_with_the_driver_unless_a_package_is_in_the_way():
     assert Planned(facts).errors == ["fabric-manager-packaged"]
 
 
+def test_a_driver_that_works_is_not_reinstalled_for_the_sake_of_fabric_manager():
+    facts = with_driver(bare(H100, H100, nvswitches=4), VERSION)
+    assert Planned(facts).status == "ok"
+
+    facts["nvidia"]["cuda"] = {"ok": False, "code": 802, "error": "CUDA_ERROR_SYSTEM_NOT_READY (802)", "bus_ids": []}
+    assert Planned(facts).actions == ["stage", "switch"]
+
+
 def test_cuda_error_802_points_to_fabric_manager():
     facts = with_driver(bare(H100), VERSION, "packages")
     facts["nvidia"]["cuda"] = {"ok": False, "code": 802, "error": "CUDA_ERROR_SYSTEM_NOT_READY (802)", "bus_ids": []}

@@ -24,6 +24,8 @@ Before=%(before)s
 [Service]
 Type=oneshot
 ExecStart=%(command)s
+# Should the program not even start, the next boot must have a display driver again.
+ExecStopPost=/bin/rm -f %(hold)s
 TimeoutStartSec=5h
 
 [Install]
@@ -44,15 +46,7 @@ def arm(target, bus_ids, at_boot):
     initramfs.forget_saved()
     for release in releases:
         initramfs.save(release)
-    command = " ".join(program.save(layout.PROGRAM, switch.__name__))
-    unit = _UNIT % {"home": layout.HOME, "before": " ".join([_USERS_OF_THE_GPU] + services.KNOWN), "command": command}
-    files.write_text(systemd.unit_path(layout.SWITCH_UNIT), settings.MARK + unit)
-    systemd.enable(layout.SWITCH_UNIT)
-    commands.run(["sync"], timeout=600)
-    if not systemd.is_enabled(layout.SWITCH_UNIT):
-        raise ProblemError(
-            "switch-unit-failed", "systemd did not enable %s." % layout.SWITCH_UNIT, "Check that it is not masked."
-        )
+    _install_unit()
     entry = {
         "target": target,
         "bus_ids": bus_ids,
@@ -81,6 +75,23 @@ def arm(target, bus_ids, at_boot):
         except Exception:
             disarm()
             raise
+
+
+def _install_unit():
+    # type: () -> None
+    unit = _UNIT % {
+        "home": layout.HOME,
+        "before": " ".join([_USERS_OF_THE_GPU] + services.KNOWN),
+        "command": " ".join(program.save(layout.PROGRAM, switch.__name__)),
+        "hold": settings.HOLD,
+    }
+    files.write_text(systemd.unit_path(layout.SWITCH_UNIT), settings.MARK + unit)
+    systemd.enable(layout.SWITCH_UNIT)
+    commands.run(["sync"], timeout=600)
+    if not systemd.is_enabled(layout.SWITCH_UNIT):
+        raise ProblemError(
+            "switch-unit-failed", "systemd did not enable %s." % layout.SWITCH_UNIT, "Check that it is not masked."
+        )
 
 
 def disarm():

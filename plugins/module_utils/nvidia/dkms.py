@@ -25,10 +25,12 @@ SYSTEM_TREE = "/var/lib/dkms"
 _BUILD_TIMEOUT = 4 * 3600
 # The compiler is chosen for each kernel when DKMS builds, since the default one may be too old for it.
 # 'make' is quoted so that DKMS does not add KERNELRELEASE, which NVIDIA's Makefile would misread.
+# Red Hat's weak-modules is kept out: it would overwrite the initramfs in place.
 _CONF = r"""# Managed by bench-site.
 PACKAGE_NAME="nvidia"
 PACKAGE_VERSION="%(version)s"
 AUTOINSTALL="yes"
+NO_WEAK_MODULES="yes"
 kernel_setting() { sed -n "s/^CONFIG_$1=\"\([^ \"]*\).*/\1/p" "/lib/modules/$kernelver/build/.config" 2>/dev/null; }
 kernel_cc=$(kernel_setting CC_VERSION_TEXT | grep gcc)
 command -v "$kernel_cc" >/dev/null || kernel_cc=gcc

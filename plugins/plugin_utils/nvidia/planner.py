@@ -51,7 +51,7 @@ class Planner:
             works = not health.answers(self.nvidia, self.bus_ids)
             signing, unsigned = prerequisites.signing(self.facts, self.wishes)
             wanted = target.choose(self.facts, self.wishes, self.fit, works, signing)
-            reason = self._why_install(wanted)
+            reason = self._why_install(wanted, works)
             plan.version, plan.module, plan.details["target"] = wanted["version"], wanted["module"], wanted
             if not self._awaits_boot(wanted if reason else "nothing"):
                 if reason:
@@ -109,7 +109,7 @@ class Planner:
         self.plan.details["at_boot"] = True
         return True
 
-    def _why_install(self, wanted: Target) -> str | None:
+    def _why_install(self, wanted: Target, works: bool) -> str | None:
         nvidia, version = self.nvidia, wanted["version"]
         present, module = target.installed(nvidia)
         source = self.wishes["nvidia_driver_source"]
@@ -125,7 +125,8 @@ class Planner:
             return None
         if not nvidia["library_version"] or not nvidia["has_libcuda"]:
             return "its libraries are missing"
-        if wanted["fabric_manager"] == "archive" and nvidia["fabric_manager"]["version"] != version:
+        lacks_fabric = wanted["fabric_manager"] == "archive" and nvidia["fabric_manager"]["version"] != version
+        if lacks_fabric and (self._is_ours() or not works):  # Where CUDA works, it runs elsewhere: in a container, say.
             return f"Fabric Manager is {nvidia['fabric_manager']['version'] or 'missing'}"
         if not self._is_ours():
             missing = health.kernels_without_module(nvidia, version)
