@@ -173,6 +173,15 @@ def test_a_huge_log_keeps_both_its_ends_and_no_password(tmp_path):
     assert len(outcome["log"]) < 2_200_000
 
 
+def test_the_cuda_that_pip_installed_comes_before_the_hosts(tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/usr/local/cuda/lib64")
+    case = script_case(tmp_path / "[a]", "import os; print(os.environ['LD_LIBRARY_PATH'])")
+    cudnn = tmp_path / "[a]/suite/venv-1/lib/python3.11/site-packages/nvidia/cudnn/lib"
+    cudnn.mkdir(parents=True)
+    (outcome,), _ = local.finish(local.start(tmp_path, [case]))
+    assert outcome["log"] == f"{cudnn}:/usr/local/cuda/lib64\n"
+
+
 def test_arguments_stay_text(tmp_path):
     odd = "$(touch pwned) ü '; {{ 7 * 7 }}"
     case = script_case(tmp_path / "földer $x", "import sys; print(sys.argv[1])", odd)

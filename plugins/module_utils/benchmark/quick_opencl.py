@@ -64,7 +64,7 @@ __kernel void copy(__global const uint4 *restrict source, __global uint4 *restri
 __kernel void count_right(__global const uint4 *source, __global uint *counts, uint copies) {
     size_t i = get_group_id(0) * get_local_size(0) * BLOCK + get_local_id(0);
     uint right = 0;
-    for (int step = 0; step < BLOCK; step++, i += get_local_size(0))
+    for (int n = 0; n < BLOCK; n++, i += get_local_size(0))
         right += all(source[i] == pattern(i) + copies);
     counts[get_global_id(0)] = right;
 }

@@ -2,8 +2,10 @@
 
 from __future__ import absolute_import, division, print_function
 
+import glob
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -49,6 +51,10 @@ def _tf_cnn(case, folder):
         raise ProblemError("tf-not-prepared", "tf_cnn is not installed in %s." % case["folder"], "Run again.")
     parts = installed.read(case["folder"])
     environment = dict(tf_install.environment(parts["venv"]["found"]["packages"]), **case.get("env") or {})
+    # TensorFlow does not always find the CUDA that pip put beside it, or finds the host's other one first.
+    for variable, kind in (("LD_LIBRARY_PATH", "lib"), ("PATH", "bin")):
+        folders = sorted(_nvidia_folders(venv, kind)) + environment.get(variable, "").split(os.pathsep)
+        environment[variable] = os.pathsep.join(filter(None, folders))
     command = [os.path.join(venv, "bin", "python"), "-B", "-u", tf_install.SCRIPT] + case["args"]
     rc = subprocess.call(command, cwd=source, env=environment, close_fds=True)
     return {
@@ -58,6 +64,12 @@ def _tf_cnn(case, folder):
         "packages": parts["venv"]["found"]["packages"],
         "source_sha256": parts["source"]["found"]["sha256"],
     }
+
+
+def _nvidia_folders(venv, kind):
+    # type: (str, str) -> list[str]
+    literal = re.sub(r"([*?[])", r"[\1]", venv)
+    return glob.glob(os.path.join(literal, "lib/python*/site-packages/nvidia/*", kind))
 
 
 KINDS = {

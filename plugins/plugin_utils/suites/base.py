@@ -34,6 +34,11 @@ class Host:
     def measured_gpus(self) -> list[dict[str, Any]]:
         return sorted(self.gpus, key=lambda gpu: gpu["bus_id"]) if self.device == "gpu" else []
 
+    @property
+    def training_gpus(self) -> list[dict[str, Any]]:
+        wanted = self.wishes["benchmark_tf_cnn_gpu_count"]
+        return self.measured_gpus if wanted == "all" else self.measured_gpus[:wanted]
+
     def fact(self, *path: str) -> Any:
         """A nested fact, or None where it is missing or unknown."""
         value: Any = self.facts

@@ -28,8 +28,7 @@ class Settings:
 
 
 def settings(host: Host) -> Settings:
-    model, wanted_gpus = host.wishes["benchmark_tf_cnn_model"], host.wishes["benchmark_tf_cnn_gpu_count"]
-    gpus = host.measured_gpus if wanted_gpus == "all" else host.measured_gpus[:wanted_gpus]
+    model, gpus = host.wishes["benchmark_tf_cnn_model"], host.training_gpus
     batch_size, batches = host.wishes["benchmark_tf_cnn_batch_size"], host.wishes["benchmark_tf_cnn_batches"]
     if batch_size == "auto":
         roomy = all(isinstance(gpu.get("memory_mib"), int) and gpu["memory_mib"] >= _SMALL_GPU_MIB for gpu in gpus)

@@ -64,7 +64,7 @@ OPTIONS = [
         "benchmark_tf_version",
         auto_or(tensorflow.read_version),
         "auto",
-        "The TensorFlow version. `auto` is the newest known one that fits the host's Python, GPUs and driver.",
+        "The TensorFlow version. `auto` keeps the installed one, or takes the newest known one that fits the host.",
     ),
     Option(
         "benchmark_tf_package",

@@ -68,7 +68,7 @@ def _identity(source: str) -> str:
 
 
 def _choose(host: Host, found: dict[str, Any]) -> tuple[Release, dict[str, Any] | None, list[Problem]]:
-    """The first release that fits; else the first that has a Python, and what is wrong with it."""
+    """Of the releases that fit, the one in use or the newest; else the first that has a Python, and what is wrong with it."""
     version = host.wishes["benchmark_tf_version"]
     releases = tensorflow.RELEASES if version == "auto" else (tensorflow.release(version),)
     choices = [
@@ -78,7 +78,9 @@ def _choose(host: Host, found: dict[str, Any]) -> tuple[Release, dict[str, Any] 
     ]
     if not choices:
         return releases[0], None, [_no_python(releases, host, found)]
-    return next((choice for choice in choices if not choice[2]), choices[0])
+    in_use = found["parts"].get("venv", {}).get("wanted", {}).get("install", [])
+    fitting = [choice for choice in choices if not choice[2]]
+    return max(fitting, key=lambda choice: choice[0].package(host.device) in in_use, default=choices[0])
 
 
 def _python_for(release: Release, host: Host, found: dict[str, Any]) -> dict[str, Any] | None:
@@ -115,7 +117,7 @@ def _problems(release: Release, host: Host, found: dict[str, Any]) -> list[Probl
     if host.fact("arch") != "x86_64" and (host.device == "gpu" or numbers(release.version) < (2, 10)):
         message = f"{name} has no {host.device.upper()} build for {host.fact('arch')}."
         return [error("tf-unsupported-arch", message, "Set benchmark_tf_package and benchmark_tf_version to one.")]
-    for gpu in host.measured_gpus:
+    for gpu in host.training_gpus:
         unfit = release.cuda and gpu["arch"] in tensorflow.GENERATIONS - set(release.cuda.generations)
         if gpu["vendor"] != "nvidia" or unfit:
             message = f"{name} does not support the {gpu['name']}."

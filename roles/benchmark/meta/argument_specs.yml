@@ -6,92 +6,101 @@ argument_specs:
     options: &id001
       benchmark_suites:
         type: raw
-        description: 'The suites to run: `quick`, `tf_cnn`. `auto` is `quick`. Default: `auto`.'
+        description: 'The suites to run: `quick`, `tf_cnn`. `auto` is `quick`. Default:
+          `auto`.'
       benchmark_device:
         type: raw
-        description: 'What to measure: `gpu` or `cpu`. `auto` is the GPUs, or the CPU of a host that has
-          none. Default: `auto`.'
+        description: 'What to measure: `gpu` or `cpu`. `auto` is the GPUs, or the
+          CPU of a host that has none. Default: `auto`.'
       benchmark_wait:
         type: raw
-        description: 'Seconds to wait for another benchmark on the same host to end. Default: `120`.'
+        description: 'Seconds to wait for another benchmark on the same host to end.
+          Default: `120`.'
       benchmark_dir:
         type: raw
         description: 'Where the login user keeps what the suites need. Default: `~/.cache/bench-site`.'
       benchmark_quick_timeout:
         type: raw
-        description: 'Seconds after which `quick` counts a device''s driver as hung. Default: `60`.'
+        description: 'Seconds after which `quick` counts a device''s driver as hung.
+          Default: `60`.'
       benchmark_tf_version:
         type: raw
-        description: 'The TensorFlow version. `auto` is the newest known one that fits the host''s Python,
-          GPUs and driver. Default: `auto`.'
+        description: 'The TensorFlow version. `auto` keeps the installed one, or takes
+          the newest known one that fits the host. Default: `auto`.'
       benchmark_tf_package:
         type: raw
-        description: 'A pip requirement, or a wheel on the host, in place of Google''s build. Needs `benchmark_tf_version`.
-          Default: none.'
+        description: 'A pip requirement, or a wheel on the host, to install in place
+          of the usual build. Needs `benchmark_tf_version`. Default: none.'
       benchmark_tf_python:
         type: raw
-        description: 'The Python for TensorFlow. Unset, it is the newest that fits in `/usr/bin` and `/usr/local/bin`.
-          Default: none.'
+        description: 'The Python for TensorFlow. Unset, it is the newest that fits
+          in `/usr/bin` and `/usr/local/bin`. Default: none.'
       benchmark_pip_index:
         type: raw
-        description: 'A mirror of the Python package index. Unset, pip''s own settings hold. Default:
-          none.'
+        description: 'A mirror of the Python package index. Unset, pip''s own settings
+          hold. Default: none.'
       benchmark_pip_wheels:
         type: raw
-        description: 'A folder of wheels on the host, or its URL. Without `benchmark_pip_index`, no index
-          is asked. Default: none.'
+        description: 'A folder of wheels on the host, or its URL. Without `benchmark_pip_index`,
+          no index is asked. Default: none.'
       benchmark_tf_cnn_source:
         type: raw
-        description: 'A tar or zip archive of tensorflow/benchmarks: a URL, or a file on the controller.
-          Needs `benchmark_tf_version`. Unset, it is GitHub''s archive of the revision that fits. Default:
-          none.'
+        description: 'A tar or zip archive of tensorflow/benchmarks: a URL, or a file
+          on the controller. Needs `benchmark_tf_version`. Unset, it is GitHub''s
+          archive of the revision that fits. Default: none.'
       benchmark_tf_cnn_source_sha256:
         type: raw
         description: 'The checksum of that archive. Default: none.'
       benchmark_tf_cnn_model:
         type: raw
-        description: 'The model: alexnet, googlenet, inception3, inception4, resnet50, resnet50_v1.5,
-          resnet101, resnet152, trivial, vgg11, vgg16, vgg19. Default: `resnet50`.'
+        description: 'The model: alexnet, googlenet, inception3, inception4, resnet50,
+          resnet50_v1.5, resnet101, resnet152, trivial, vgg11, vgg16, vgg19. Default:
+          `resnet50`.'
       benchmark_tf_cnn_batch_size:
         type: raw
-        description: 'Images in a batch, per device. `auto` is the model''s own size, halved on a GPU
-          with under 10 GiB; 8 on a CPU. Default: `auto`.'
+        description: 'Images in a batch, per device. `auto` is the model''s own size,
+          halved on a GPU with under 10 GiB; 8 on a CPU. Default: `auto`.'
       benchmark_tf_cnn_precision:
         type: raw
         description: '`fp32` or `fp16`. Default: `fp32`.'
       benchmark_tf_cnn_gpu_count:
         type: raw
-        description: 'How many GPUs train together, in bus order, or `all`. Default: `1`.'
+        description: 'How many GPUs train together, in bus order, or `all`. Default:
+          `1`.'
       benchmark_tf_cnn_batches:
         type: raw
-        description: 'Timed batches. `auto` is 100 on GPUs, 10 on a CPU. Default: `auto`.'
+        description: 'Timed batches. `auto` is 100 on GPUs, 10 on a CPU. Default:
+          `auto`.'
       benchmark_tf_cnn_timeout:
         type: raw
-        description: 'Seconds after which the run is stopped and counts as invalid. Default: `1800`.'
+        description: 'Seconds after which the run is stopped and counts as invalid.
+          Default: `1800`.'
       gpu_stack:
         type: raw
-        description: '`nvidia`, or `none` to leave drivers alone. `auto` goes by the cards. `rocm` and
-          `bitfusion` are refused. Default: `auto`.'
+        description: '`nvidia`, or `none` to leave drivers alone. `auto` goes by the
+          cards. `rocm` and `bitfusion` are refused. Default: `auto`.'
       gpu_containers:
         type: raw
         description: '`true` is refused, since no role installs Docker. Default: `auto`.'
       gpu_ignore:
         type: raw
-        description: 'PCI addresses of cards to leave out, such as one for the console. Default: none.'
+        description: 'PCI addresses of cards to leave out, such as one for the console.
+          Default: none.'
       gpu_reboot:
         type: raw
-        description: 'Whether the host may be rebooted. `auto` is true only after the `bench-site` command''s
-          confirmation. Default: `auto`.'
+        description: 'Whether the host may be rebooted. `auto` is true only after
+          the `bench-site` command''s confirmation. Default: `auto`.'
       gpu_reboot_timeout:
         type: raw
         description: 'Seconds to wait for a host to come back. Default: `1800`.'
       gpu_probe_timeout:
         type: raw
-        description: 'Seconds to wait for nvidia-smi, and for CUDA, to answer. Default: `60`.'
+        description: 'Seconds to wait for nvidia-smi, and for CUDA, to answer. Default:
+          `60`.'
       gpu_interrupt_work:
         type: raw
-        description: 'Allow a reboot that ends jobs, containers, virtual machines or a desktop session.
-          Default: `false`.'
+        description: 'Allow a reboot that ends jobs, containers, virtual machines
+          or a desktop session. Default: `false`.'
       gpu_take_lock:
         type: raw
         description: 'Take over the host''s lock from a run that died. Default: `false`.'
@@ -100,7 +109,8 @@ argument_specs:
         description: 'Codes of refusals to treat as warnings. Default: none.'
       gpu_catalog:
         type: raw
-        description: 'Entries to lay over the shipped catalog of GPUs and drivers. Default: none.'
+        description: 'Entries to lay over the shipped catalog of GPUs and drivers.
+          Default: none.'
   prepare:
     short_description: Install what the suites need
     options: *id001

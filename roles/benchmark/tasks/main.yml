@@ -2,7 +2,7 @@
 - name: Plan the benchmarks
   bench_site.gpu.gpu_plan:
     intent: bench
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]
 
 - name: Leave out a host with no GPU
   ansible.builtin.debug:

@@ -1,7 +1,7 @@
 ---
 - name: Plan the preparation
   bench_site.gpu.gpu_plan:
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]
 
 - name: Prepare the suites
   ansible.builtin.include_tasks: steps/install.yml

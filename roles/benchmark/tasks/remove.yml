@@ -2,7 +2,7 @@
 - name: Plan the removal
   bench_site.gpu.gpu_plan:
     intent: remove
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]
 
 - name: Remove what the suites needed
   when: "'benchmark' in gpu_plan.roles"
@@ -22,4 +22,4 @@
         intent: remove
         fresh: true
         done: "{{ omit if ansible_check_mode else 'benchmark' }}"
-      register: gpu_plan
+      register: gpu_plan  # noqa: var-naming[no-role-prefix]

@@ -38,4 +38,4 @@
     intent: "{{ __benchmark_intent }}"
     fresh: true
     done: "{{ omit if ansible_check_mode else 'benchmark' }}"
-  register: gpu_plan
+  register: gpu_plan  # noqa: var-naming[no-role-prefix]
