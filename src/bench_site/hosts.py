@@ -7,6 +7,7 @@ from typing import Any
 
 from bench_site_gpu.module_utils.problems import errors_in
 
+from .engine.diagnoses import PYTHON_TOO_NEW
 from .errors import EXIT_FAILED, EXIT_OK, EXIT_REFUSED, EXIT_WORK_REMAINS
 
 Problem = dict[str, str]
@@ -57,6 +58,11 @@ class Host:
     def driver_version(self) -> str | None:
         nvidia = self.facts.get("nvidia")
         return nvidia.get("loaded_version") if isinstance(nvidia, Mapping) else None
+
+    @property
+    def needs_second_engine(self) -> bool:
+        codes = [problem["code"] for problem in [*self.problems, self.attempt.unexplained] if problem]
+        return not self.second_engine and ("python-too-old" in codes or PYTHON_TOO_NEW in codes)
 
     def has(self, code: str) -> bool:
         return any(problem["code"] == code for problem in self.problems)

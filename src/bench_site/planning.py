@@ -66,7 +66,7 @@ def _with_accepted_keys(session: Session) -> list[Host]:
 
 
 def _for_second_engine(session: Session) -> list[Host]:
-    hosts = [host for host in session.hosts if host.has("python-too-old")]
+    hosts = [host for host in session.hosts if host.needs_second_engine]
     if not hosts:
         return []
     try:

@@ -20,7 +20,7 @@ class User:
             path.mkdir()
         self.state = folder / "state"
         self.program = [sys.executable, "-c", "import sys, bench_site.cli.main as cli; sys.exit(cli.main())"]
-        ours = ("ANSIBLE_", "BENCH_SITE_", "XDG_", "SUDO_", "SSH_")
+        ours = ("ANSIBLE_", "BENCH_SITE_", "XDG_", "SUDO_", "SSH_", "PYTHONDONTWRITEBYTECODE")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {"HOME": str(self.home), "TMPDIR": str(self.temp), "BENCH_SITE_STATE_DIR": str(self.state)}
 

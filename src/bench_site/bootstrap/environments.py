@@ -103,4 +103,4 @@ def _unused(parent: str) -> "list[str]":
 
 
 COMMAND = Environment("bench-site", range(11, 16), "its environment")
-SECOND_ENGINE = Environment("engine-2.16", range(10, 13), "ansible-core 2.16, for hosts with an old Python,")
+SECOND_ENGINE = Environment("engine-2.16", range(10, 13), "the second engine, ansible-core 2.16,")

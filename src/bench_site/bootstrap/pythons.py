@@ -16,7 +16,7 @@ _DOWNLOADED_MINOR = 12
 def find_python(tools: Tools, minors: range) -> str:
     """The real path of a Python 3 whose minor version is in `minors`."""
     on_path = [shutil.which(f"python3.{minor}") for minor in minors]
-    python = _first_fit(tools, [sys.executable, *filter(None, on_path), "/usr/bin/python3"], minors)
+    python = _first_fit(tools, [sys.executable, *filter(None, on_path)], minors)
     if python:
         return python
 

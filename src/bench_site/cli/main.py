@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 
 from ..errors import CommandError
@@ -18,6 +19,10 @@ def main() -> int:
 
 
 def run(options: argparse.Namespace) -> int:
+    if sys.getfilesystemencoding() != "utf-8" and os.environ.get("PYTHONUTF8") != "1":
+        # Ansible refuses any other encoding, and only a new start can change it.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
+
     from .. import signals
     from ..redaction import Redactor
     from .terminal import guard_streams

@@ -96,7 +96,7 @@ class Progress:
 
 def _outcome(host: Host) -> str | None:
     if host.attempt.stopped:
-        if host.has("python-too-old") and not host.second_engine:
+        if host.needs_second_engine and host.attempt.stage == "plan":
             return "needs ansible-core 2.16"
         return "unreachable" if host.attempt.lost else host.status
     if host.attempt.done:

@@ -68,14 +68,15 @@ def show_steps(console: Console, hosts: list[Host], *, per_host: bool) -> None:
     hosts = [host for host in hosts if host.status == "pending"]
     groups = defaultdict(list)
     for host in hosts:
-        lines = [f"  - {step['role']}: {step['reason']}" for step in host.steps]
+        lines = [f"- {step['role']}: {step['reason']}" for step in host.steps]
         if per_host:
             lines = [f"{line} [{step.get('action')}]" for line, step in zip(lines, host.steps, strict=True)]
-            lines += [f"  - download {name} ({_size([size])})" for name, size in _downloads([host]).items()]
-        groups[host.name if per_host else "", "\n".join(lines)].append(host.name)
+            lines += [f"- download {name} ({_size([size])})" for name, size in _downloads([host]).items()]
+        groups[host.name if per_host else "", tuple(lines)].append(host.name)
     for (_, steps), names in groups.items():
         terminal.write(console, f"\nChanges on {', '.join(names)}:", "bold")
-        terminal.write(console, steps)
+        for step in steps:
+            terminal.write_indented(console, step)
     if not hosts:
         return
 
@@ -107,14 +108,15 @@ def show_results(results: list[tuple[str, Result]]) -> None:
         return
     rows = defaultdict(list)
     for position, (host, result) in enumerate(results):
-        mergeable = result.get("valid") and result.get("device") == "gpu" and result.get("gpu")
-        rows[host, case_of(result), None if mergeable else position].append(result)
+        mergeable = result.get("device") == "gpu" and result.get("gpu")
+        rows[host, case_of(result), result.get("valid"), None if mergeable else position].append(result)
     table = new_table("Host", "Benchmark", "Device", "Result")
-    for (host, case, _), alike in rows.items():
+    for (host, case, valid, _), alike in rows.items():
         device, value = device_of(alike[0]), value_of(alike[0])
         if len(alike) > 1:
-            values = [result["value"] for result in alike]
             device = f"each of {len(alike)} GPUs"
+        if len(alike) > 1 and valid:
+            values = [result["value"] for result in alike]
             value = terminal.plain(f"{_number(min(values))} to {_number(max(values))} {alike[0]['unit']}")
         table.add_row(*map(terminal.plain, (host, case, device)), value)
     terminal.output().print("", table)
@@ -156,7 +158,8 @@ def show_problems(console: Console, hosts: list[Host], log: str | None) -> None:
     for (is_error, code, message, fix), names in sorted(groups.items(), key=lambda group: group[0][0]):
         heading = f"\n{'Error' if is_error else 'Warning'} on {terminal.some(names, 20)} [{code}]"
         terminal.write(console, heading, "bold red" if is_error else "yellow")
-        terminal.write(console, f"  {message}\n  Fix: {fix}")
+        terminal.write_indented(console, message)
+        terminal.write_indented(console, f"Fix: {fix}")
     for host in hosts:
         ids = [result["id"] for result in host.results if not result.get("valid") and "id" in result]
         if ids:

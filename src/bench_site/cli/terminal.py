@@ -3,7 +3,9 @@
 import errno
 import io
 import os
+import re
 import sys
+import textwrap
 from functools import cache
 from typing import Any
 
@@ -63,6 +65,15 @@ def plain(value: object, style: str = "") -> Text:
 def write(console: Console, text: str, style: str = "") -> None:
     """Long lines are left to the terminal to wrap, so that a command in them can be copied."""
     console.print(plain(text, style), soft_wrap=True)
+
+
+def write_indented(console: Console, text: str) -> None:
+    """On a terminal, broken between words and never inside a `command`."""
+    if console.is_terminal:
+        glued = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), text)
+        lines = textwrap.wrap(glued, max(console.width - 4, 20), break_long_words=False, break_on_hyphens=False)
+        text = "\n    ".join(lines).replace("\0", " ")
+    write(console, f"  {text}")
 
 
 def say(text: str, style: str = "") -> None:

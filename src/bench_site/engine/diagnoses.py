@@ -7,8 +7,13 @@ from bench_site_gpu.module_utils.problems import error
 
 UNKNOWN_HOST_KEY = "host-key-unknown"
 SUDO_PASSWORD_MISSING = "sudo-password-missing"
+PYTHON_TOO_NEW = "python-too-new"
 
 _LONGEST = 300
+_ANSIBLE_ITSELF_BROKE = re.compile(
+    r'File ".*/ansible/module_utils/.*\n(?:    .*\n)*((?:Attribute|Import|ModuleNotFound)Error: .*)'
+)
+"""The end of a traceback. ansible-core 2.19 patches parts of Python that 3.15 no longer has; 2.16 does not."""
 
 _RULES = [
     (
@@ -95,6 +100,9 @@ def diagnose(task: str, words: Mapping[str, str], *, unreachable: bool) -> dict[
         if found := re.search(rf"^.*({pattern}).*$", "\n".join(said), re.MULTILINE):
             quoted = _short(found[0].removeprefix("Failed to connect to the host via ssh: ").strip("@ \r"))
             return error(code, f"{message} ({quoted})" if unreachable else message, fix)
+    if found := _ANSIBLE_ITSELF_BROKE.search("\n".join(said)):
+        message = f"Ansible's own code does not run on the host's Python ({_short(found[1])})."
+        return error(PYTHON_TOO_NEW, message, "Set ansible_python_interpreter to an older Python on that host.")
     cause = _cause(words)
     if unreachable:
         return error("unreachable", f"The host cannot be reached: {cause}", "Check that `ssh HOST` works from here.")

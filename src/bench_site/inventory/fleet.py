@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from ..collection import collection_root
@@ -79,6 +80,7 @@ class Fleet:
                     raise parsing.unreadable(
                         self._sources, f"the variables of {name}: {embedded.describe(error)}"
                     ) from None
+                _refuse_wrong_case(name, variables)
                 self._variables[name] = variables
                 self._learn_secrets(variables)
 
@@ -138,6 +140,21 @@ class Fleet:
             *shlex.split(setting("ssh_extra_args")),
             setting("host"),
         ]
+
+
+def _refuse_wrong_case(host: str, variables: Mapping[str, Any]) -> None:
+    """Ansible would take GPU_STACK for a variable of the user's own, and the wish would be lost."""
+    for name in map(str, variables):
+        if name.lower() not in variables and name.lower() in _read_by_us():
+            message = f"{host}: the variable {name} has no effect, since names are case-sensitive."
+            raise BadInput("bad-variable", message, f"Write it as {name.lower()}.")
+
+
+@cache
+def _read_by_us() -> set[str]:
+    from bench_site_gpu.plugin_utils import wishes
+
+    return {"ansible_host", "ansible_port", "ansible_user", "ansible_connection", *(each.name for each in wishes.ALL)}
 
 
 def _login_arguments(options: argparse.Namespace) -> list[str]:

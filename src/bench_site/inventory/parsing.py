@@ -46,6 +46,8 @@ def _cause(error: Exception, warnings: list[str]) -> str:
     if not failed:
         return embedded.describe(error)
     source = failed[1]
+    if source.lower().endswith(_YAML_SUFFIXES) and not source.endswith(_YAML_SUFFIXES):
+        return f"{source}: Ansible reads a file as YAML only if its extension is in lower case. Rename it."
     complaints = {}
     for warning in warnings:
         if found := re.match(

@@ -65,12 +65,11 @@ class Scripted(User):
     def __init__(self, folder):
         super().__init__(folder)
         self.checkout = folder / "checkout"
-        for part in ("src", "meta", "requirements"):
+        for part in ("src", "meta", "requirements", "plugins/module_utils", "plugins/plugin_utils"):
             shutil.copytree(ROOT / part, self.checkout / part)
         shutil.copy(ROOT / "galaxy.yml", self.checkout)
-        for part in ("plugins/action", "plugins/module_utils", "playbooks"):
+        for part in ("plugins/action", "playbooks"):
             (self.checkout / part).mkdir(parents=True)
-        shutil.copy(ROOT / "plugins/module_utils/problems.py", self.checkout / "plugins/module_utils")
         shutil.copy(HERE / "emit.py", self.checkout / "plugins/action")
         self._journal = folder / "journal"
         self._journal.touch()

@@ -20,7 +20,7 @@ def test_our_defaults_and_nothing_from_an_earlier_run(scripted):
     scripted.inventory(*"abcdefg")
     scripted.run("plan", "--limit", "a", "--diff", "--check", "-e", "my_value=1", env={"ANSIBLE_TIMEOUT": "7"})
 
-    assert scripted.run("plan", env={"LC_ALL": "xx_XX.UTF-8"}).returncode == 0
+    assert scripted.run("plan", env={"LC_ALL": "xx_XX.UTF-8", "PYTHONUTF8": "0"}).returncode == 0
 
     first, *later = scripted.visits()
     assert (first["diff"], first["variables"]["my_value"], first["environment"]["ANSIBLE_TIMEOUT"]) == (True, "1", "7")

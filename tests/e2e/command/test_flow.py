@@ -166,8 +166,9 @@ def test_a_host_with_no_gpu_is_measured_only_if_named_or_this_machine(scripted):
 
 def test_an_invalid_result_is_stored_and_fails_the_run(scripted):
     invalid = RESULT | {"valid": False, "value": None, "reason": "the loss is NaN"}
+    second = RESULT | {"gpu": "0000:02:00.0", "value": 40}
     scripted.inventory("node", "refused")
-    scripted.script("node", bench=[record(results=[invalid, RESULT | {"device": "cpu"}], done="bench")])
+    scripted.script("node", bench=[record(results=[invalid, RESULT | {"device": "cpu"}, RESULT, second], done="bench")])
     scripted.script("refused", plan=REFUSED)
 
     done = scripted.run("bench")
@@ -175,7 +176,8 @@ def test_an_invalid_result_is_stored_and_fails_the_run(scripted):
     assert done.returncode == 1
     assert "the loss is NaN" in done.stdout
     assert "bench-site history --log 1" in done.stdout
-    assert [line.split()[3:] for line in done.stdout.splitlines() if "GFLOPS" in line] == [["CPU", "43.90", "GFLOPS"]]
+    rows = [" ".join(line.split()[3:]) for line in done.stdout.splitlines() if "GFLOPS" in line]
+    assert rows == ["CPU 43.90 GFLOPS", "each of 2 GPUs 40.00 to 43.90 GFLOPS"]
     assert scripted.run("history", "--log", "1").stdout == "raw output\n"
 
 
