@@ -42,7 +42,7 @@ import os
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import lock
-from ..module_utils.nvidia import control, journal, services, settings, stage, switch
+from ..module_utils.nvidia import control, journal, settings, stage, switch
 from ..module_utils.problems import failure
 
 OPERATIONS = {
@@ -54,7 +54,7 @@ OPERATIONS = {
     "build": lambda plan: control.build(plan["target"]),
     "initramfs": lambda plan: control.rebuild_initramfs(),
     "load": lambda plan: control.reload_modules(),
-    "services": lambda plan: services.ensure(plan["target"]),
+    "services": lambda plan: switch.start_services(plan["target"], plan["bus_ids"]),
     "clean": lambda plan: control.clean_up(),
 }
 

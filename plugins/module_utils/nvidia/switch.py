@@ -153,7 +153,7 @@ class Switch(object):
             if self.target["desktop"] and "nvidia-drm" in installer.module_names(self.target["version"]):
                 modules.load(["nvidia-drm"])
             modules.load_if_possible(self.entry["modules"])
-            services.ensure(self.target)
+            start_services(self.target, self.entry["bus_ids"])
             services.resume(self._other_services())
             return health.problems(probe.observe(self.kernel), self.entry["bus_ids"], self.version)
         except Exception as exception:
@@ -237,6 +237,18 @@ class Switch(object):
         systemd.delete(layout.SWITCH_UNIT)
         if state == journal.DONE:
             stage.tidy(self.version)
+
+
+def start_services(target, bus_ids):
+    # type: (dict[str, Any], list[str]) -> None
+    """NVIDIA's daemons fail when a GPU does not answer, and then the GPU is the cause to name."""
+    try:
+        services.ensure(target)
+    except ProblemError:
+        for fault in health.answers(probe.observe(kernels.collect()), bus_ids):
+            if fault["code"] in ("gpu-not-answering", "nvidia-smi-hangs"):
+                raise ProblemError(fault["code"], fault["message"], fault["fix"])
+        raise
 
 
 def require_idle():
