@@ -10,6 +10,7 @@ from benchmark_kit import gpu as stand_in
 from lab import finish, images
 
 DRIVER = "550.163.01"
+POCL = ["pocl-opencl-icd", "ocl-icd-libopencl1"]
 FOLDER = "/home/guest/.cache/bench-site/tf_cnn-node"
 TRAINING = "pgrep -f 'tf_cnn_benchmarks[.]py'"
 ANY_JOB = "pgrep -f 'job[.]pyz|tf_cnn_benchmarks[.]py'"
@@ -54,7 +55,7 @@ def codes(report):
 @pytest.fixture(scope="module")
 def node(module_lab, tmp_path_factory):
     """Two GPUs with a driver, and a package index; the suite is prepared for a user with no sudo."""
-    image = images.toolchain().with_packages("python3-venv", "pocl-opencl-icd")
+    image = images.toolchain().with_packages("python3-venv", *POCL)
     host = module_lab.host("node", image, gpus=["10de:2204", "10de:2204"])
     host.install_runfile(module_lab.mirror.add_driver(DRIVER))
     host.run("nvidia-smi")
@@ -147,7 +148,7 @@ def test_plain_ansible_measures_a_host_with_no_gpu_only_if_it_is_named(lab):
 
 
 def test_the_module_runs_opencl_on_python_2_7(lab):
-    lab.host("old", images.get("opencl").with_only_python("2.7"))
+    lab.host("old", images.bare().with_packages(*POCL).with_only_python("2.7"))
     lab.inventory(ansible_user="guest")
     done = lab.cli("bench", "--limit", "old", "--json", online=True)
     assert done.returncode == 0, done

@@ -68,7 +68,7 @@ def _identity(source: str) -> str:
 
 
 def _choose(host: Host, found: dict[str, Any]) -> tuple[Release, dict[str, Any] | None, list[Problem]]:
-    """Of the releases that fit, the one in use or the newest; else the first that has a Python, and what is wrong with it."""
+    """The release in use or the newest, of those that fit; else the newest with a Python, and its problems."""
     version = host.wishes["benchmark_tf_version"]
     releases = tensorflow.RELEASES if version == "auto" else (tensorflow.release(version),)
     choices = [
