@@ -147,17 +147,21 @@ def test_plain_ansible_measures_a_host_with_no_gpu_only_if_it_is_named(lab):
     assert '[matched] => {\n    "msg": "This host has no GPU.' in done.stdout
 
 
-def test_the_module_runs_opencl_on_python_2_7(lab):
-    lab.host("old", images.bare().with_packages(*POCL).with_only_python("2.7"))
-    lab.inventory(ansible_user="guest")
-    done = lab.cli("bench", "--limit", "old", "--json", online=True)
+def test_both_suites_run_from_python_2_7_and_the_second_engine(lab, tmp_path):
+    host = lab.host("old", images.bare().with_packages(*POCL).with_only_python("2.7").with_python("3.9"))
+    for wheel in downloads.wheels(tmp_path).iterdir():
+        host.write(f"/srv/my wheels/{wheel.name}", wheel.read_bytes())
+    lab.inventory(
+        ansible_user="guest",
+        ansible_python_interpreter="/usr/bin/python2.7",
+        benchmark_tf_version="2.20",
+        benchmark_tf_cnn_source=downloads.source(tmp_path),
+        benchmark_pip_wheels="/srv/my wheels",
+    )
+    done = lab.cli("bench", "--suite", "quick,tf_cnn", "--limit", "old", "--yes", "--json", online=True)
     assert done.returncode == 0, done
     results = done.json["hosts"]["old"]["results"]
-    assert [result["metric"] for result in results] == [
-        "compute",
-        "memory_bandwidth",
-        "host_to_device",
-        "device_to_host",
-    ]
+    metrics = ["compute", "memory_bandwidth", "host_to_device", "device_to_host", "throughput"]
+    assert [result["metric"] for result in results] == metrics
     stored = lab.cli("history", "--log", results[0]["id"], "--json").json["hosts"]["old"]["results"][0]
     assert stored["context"]["facts"]["python"]["version"].startswith("2.7")

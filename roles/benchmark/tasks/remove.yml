@@ -8,7 +8,8 @@
   when: "'benchmark' in gpu_plan.roles"
   block:
     - name: Clear a dead run's lock
-      ansible.builtin.import_tasks: steps/take_lock.yml
+      ansible.builtin.include_tasks: steps/take_lock.yml
+      when: __benchmark_takes_lock
 
     - name: Delete TensorFlow and tf_cnn_benchmarks
       ansible.builtin.file:

@@ -1,6 +1,7 @@
 ---
 - name: Clear a dead run's lock
-  ansible.builtin.import_tasks: steps/take_lock.yml
+  ansible.builtin.include_tasks: steps/take_lock.yml
+  when: __benchmark_takes_lock
 
 - name: Run quick
   bench_site.gpu.gpu_suite:

@@ -9,4 +9,3 @@
   loop: [held, released]
   loop_control:
     loop_var: __benchmark_lock_state
-  when: gpu_plan.wishes.gpu_take_lock and gpu_plan.facts.lock is mapping and gpu_plan.facts.lock.id != gpu_plan.run.id
