@@ -28,7 +28,6 @@ _ALWAYS = {
     "ANSIBLE_ENABLE_TASK_DEBUGGER": "False",
     "ANSIBLE_ASK_PASS": "False",
     "ANSIBLE_BECOME_ASK_PASS": "False",
-    "ANSIBLE_AGNOSTIC_BECOME_PROMPT": "True",
     "ANSIBLE_STDOUT_CALLBACK": "default",
     # ansible-runner empties a task's result above this size, and a result carries its raw log.
     "MAX_EVENT_RES": str(2**30),
@@ -69,7 +68,7 @@ class Invocations:
             answers[r"^SSH password: $"] = self._fleet.ssh_password
         if self._fleet.become_password:
             arguments.append("--ask-become-pass")
-            answers[r"^BECOME password(\[defaults to SSH password\])?: $"] = self._fleet.become_password
+            answers[r"^(?!SSH )[A-Z._]+ password(\[defaults to SSH password\])?: $"] = self._fleet.become_password
         return Invocation(program, [*arguments, f"bench_site.gpu.{playbook}"], self._environment(), answers)
 
     def _environment(self) -> dict[str, str]:
