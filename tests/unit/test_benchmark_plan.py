@@ -142,6 +142,7 @@ def test_auto_keeps_a_tensorflow_that_fits_when_a_newer_one_would_too():
         ({"benchmark_pip_index": "mirror.example"}, "https://"),
         ({"benchmark_tf_package": "--pre"}, "one pip requirement"),
         ({"benchmark_tf_package": "https://me:hunter2@mirror/tf.whl"}, "benchmark_pip_index"),
+        ({"benchmark_tf_package": "https://mirror/tf.whl?token=hunter2"}, "benchmark_pip_index"),
         ({"benchmark_tf_package": "tensorflow-rocm"}, "benchmark_tf_version is not"),
         ({"benchmark_tf_cnn_source": "source.zip"}, "benchmark_tf_version is not"),
         ({"benchmark_device": "cpu", "benchmark_tf_cnn_gpu_count": 2}, "Remove one"),

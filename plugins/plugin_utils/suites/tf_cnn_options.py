@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import tensorflow
 from ..options import Option, auto_or, choice, count, sha256, text
+from ..secrets import redact
 
 # The ImageNet models of every branch that need no other repository, with the batch size that each has there.
 BATCH_SIZES = {
@@ -27,7 +28,7 @@ BATCH_SIZES = {
 
 def _package(given: Any) -> str:
     package = text(given)
-    if package.startswith("-") or re.search(r"://[^/\s]*@", package):
+    if package.startswith("-") or redact(package) != package:
         raise ValueError(
             "one pip requirement or the path of a wheel on the host; a password goes in benchmark_pip_index"
         )
