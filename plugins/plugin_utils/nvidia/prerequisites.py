@@ -29,7 +29,7 @@ def packages(facts: Facts, installing: bool) -> dict[str, list[str]]:
         if not kernel["headers"]:
             headers.append(_header_package(system["family"], release))
         numbered = re.search(r"gcc-\d+", kernel["compiler"])
-        if numbered and not kernel["compiler_installed"]:
+        if numbered and not kernel["compiler_installed"] and system["family"] == "debian":
             tools.append(numbered[0])
     return {
         "headers": headers,

@@ -1,6 +1,6 @@
 """The RHEL family, Python 2.7, the oldest installer, a login that is not root, and Secure Boot."""
 
-from driver_kit.runs import OLD, RTX_3090, command, loaded, plan, provision
+from driver_kit.runs import OLD, RTX_3090, loaded, plan, provision
 from lab import images, sha256
 
 RTX_2080_TI = "10de:1e04"
@@ -21,7 +21,8 @@ def test_python_2_7_with_the_oldest_driver_from_a_local_file(lab):
     host = lab.host("old", image=images.toolchain().with_only_python("2.7"), gpus=[RTX_2080_TI])
     runfile = lab.mirror.add_driver("418.43", checksum=False)
     wishes = {"nvidia_driver_runfile": str(runfile), "nvidia_driver_sha256": sha256(runfile)}
-    facts = command(host, "facts").expect(0, "ok").host["facts"]
+    lab.inventory()
+    facts = lab.cli("facts", "--json", online=True).json["hosts"]["old"]["facts"]  # Sets the second engine up.
     assert facts["python"]["version"].startswith("2.7.")
     assert [gpu["pci_id"] for gpu in facts["gpus"]] == [RTX_2080_TI]
     plan(host, **wishes).expect(3, "refused", "kernel-too-new")
