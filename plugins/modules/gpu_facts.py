@@ -75,7 +75,7 @@ facts:
         was installed; and the answers of nvidia-smi and CUDA.
       type: dict
     gpu_users:
-      description: Processes that have a GPU open, each of C(kind) V(compute), V(display) or V(service).
+      description: Processes that have a GPU, each of C(kind) V(compute), V(container), V(display) or V(service).
       type: raw
     privilege:
       description: V(root), V(sudo) or V(none), by how the facts were read.

@@ -43,7 +43,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import lock
 from ..module_utils.nvidia import control, journal, settings, stage, switch
-from ..module_utils.problems import failure
+from ..module_utils.problems import failure, summary
 
 OPERATIONS = {
     "folder": lambda plan: stage.make_folder(plan["target"]["version"]),
@@ -80,7 +80,9 @@ def main():
     if outcome["state"] != journal.DONE:
         status = "rolled-back" if outcome["state"] == journal.ROLLED_BACK else "failed"
         module.fail_json(**failure(outcome["problems"], status=status))
-    module.exit_json(changed=True)
+    for problem in outcome["problems"]:
+        module.warn(summary([problem]))
+    module.exit_json(changed=True, bench_site={"problems": outcome["problems"]})
 
 
 if __name__ == "__main__":

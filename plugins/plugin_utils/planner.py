@@ -144,9 +144,9 @@ def _stack(intent: str, facts: Facts, found: list[Gpu], wishes: Wishes) -> tuple
 def _plan_driver(
     intent: str, stack: str, facts: Facts, found: list[Gpu], wishes: Wishes, catalog: Catalog
 ) -> nvidia.DriverPlan:
-    if stack != "nvidia":
-        return nvidia.DriverPlan(nvidia.ROLE)
     planner = nvidia.Planner(facts, [gpu for gpu in found if gpu["vendor"] == "nvidia"], wishes, catalog)
+    if stack != "nvidia":
+        return planner.leave_alone() if intent == "provision" else nvidia.DriverPlan(nvidia.ROLE)
     try:
         if intent == "remove":
             return planner.remove()
@@ -193,7 +193,7 @@ def _beyond(summary: dict[str, Any], confirmed: Mapping[str, Any]) -> str | None
 
 def _reboot_obstacle(facts: Facts, wishes: Wishes, run: Run) -> Problem | None:
     users = [] if facts["gpu_users"] == "unknown" else facts["gpu_users"]
-    work = [user for user in users if user["kind"] == "compute"] + facts["workloads"]
+    work = [user for user in users if user["kind"] in ("compute", "container")] + facts["workloads"]
     fix = "Reboot it when that suits you, then run the same command again."
     if run.is_controller:
         cause = "it is the machine that runs this command"

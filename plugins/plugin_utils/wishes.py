@@ -29,7 +29,9 @@ COMMON = [
         "`nvidia`, or `none` to leave drivers alone. `auto` goes by the cards. `rocm` and `bitfusion` are refused.",
     ),
     Option("gpu_containers", auto_or(boolean), "auto", "`true` is refused, since no role installs Docker."),
-    Option("gpu_ignore", list_of(_bus_id), [], "PCI addresses of cards to leave out, such as one for the console."),
+    Option(
+        "gpu_ignore", list_of(_bus_id), [], "PCI addresses of cards that the driver need not run, and benchmarks skip."
+    ),
     Option(
         "gpu_reboot",
         auto_or(boolean),

@@ -13,7 +13,14 @@ def bare(*pci_ids, kernel=KERNEL, **changes):
         {"vendor": _VENDORS[pci_id[:4]], "pci_id": pci_id, "bus_id": f"0000:0{at + 1}:00.0", "driver": None}
         for at, pci_id in enumerate(pci_ids)
     ]
-    system = {"id": "ubuntu", "name": "Ubuntu 24.04", "family": "debian", "retired_repositories": []}
+    system = {
+        "id": "ubuntu",
+        "name": "Ubuntu 24.04",
+        "family": "debian",
+        "base": "ubuntu",
+        "base_version": "24.04",
+        "retired_repositories": [],
+    }
     facts = {
         "os": system,
         "arch": "x86_64",
@@ -47,6 +54,7 @@ def bare(*pci_ids, kernel=KERNEL, **changes):
             "nouveau_loaded": False,
             "holds_display": False,
             "xorg_configs": [],
+            "nouveau_blacklists": [],
             "fabric_manager": {"version": None, "packages": []},
             "dkms_versions": [],
             "has_state": False,
@@ -86,7 +94,7 @@ def with_driver(facts, version, method="runfile", flavour="proprietary", ours=Fa
             "target": target,
             "damaged_files": [],
             "settings": settings.wanted(target),
-            "stale_initramfs": [],
+            "stale_initramfs": False,
             "services": {layout.PERSISTENCE_UNIT: running, layout.FABRIC_UNIT: {"enabled": False, "state": "inactive"}},
         }
     return facts

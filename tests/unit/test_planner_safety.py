@@ -6,6 +6,7 @@ from driver_kit.facts import KERNEL, Planned, bare, kernel_entry, with_driver, w
 
 H100, VERSION = "10de:2330", "550.163.01"
 JOB = {"pid": 7, "name": "python", "user": "ada", "kind": "compute"}
+DESKTOP = {"installed": True, "running": False, "sessions": []}
 KEY = {"key": "/var/lib/dkms/mok.key", "certificate": "/var/lib/dkms/mok.pub"}
 
 
@@ -24,7 +25,7 @@ def test_a_host_with_no_gpu_has_an_empty_plan():
 @pytest.mark.parametrize(
     ("changes", "code", "said"),
     [
-        ({"secure_boot": True}, "secure-boot", "Create a key"),
+        ({"secure_boot": True}, "secure-boot", "update-secureboot-policy --new-key"),
         (
             {"secure_boot": True, "signing_keys": [{**KEY, "enrolled": False}]},
             "secure-boot",
@@ -188,3 +189,67 @@ def test_removal_does_not_leave_x_without_its_driver():
 
     facts["nvidia"]["xorg_configs"] = ["/etc/X11/xorg.conf"]
     assert Planned(facts, "remove").errors == ["xorg-needs-driver"]
+
+
+def test_removal_does_not_leave_a_desktop_with_nouveau_blacklisted():
+    facts = with_driver(bare(H100, desktop=DESKTOP), VERSION)
+    facts["nvidia"]["nouveau_blacklists"] = ["/etc/modprobe.d/mine.conf"]
+
+    assert Planned(facts, "remove").errors == ["nouveau-blacklisted"]
+
+
+def test_a_container_or_slurm_job_that_was_given_the_gpu_keeps_it():
+    container = {"gpu_users": [{**JOB, "kind": "container"}]}
+    slurm = {"workloads": [{**JOB, "kind": "Slurm job"}]}
+
+    for work in (container, slurm):
+        assert Planned(with_driver(bare(H100, **work), VERSION), nvidia_driver_version="580").errors == ["gpu-busy"]
+    assert Planned(bare(H100, **slurm)).errors == []  # With no driver, it has no GPU to lose.
+
+
+def test_an_ignored_card_does_not_lose_the_desktop_s_display():
+    facts = bare("10de:128b", H100, desktop=DESKTOP)
+    facts["gpus"][0]["driver"] = "nouveau"
+
+    assert Planned(facts, gpu_ignore="01:00.0").errors == ["card-loses-driver"]
+
+
+def test_ubuntu_s_older_dkms_would_sign_over_the_user_s_key():
+    facts = bare(H100, secure_boot=True, signing_keys=[{"key": "/k", "certificate": "/c", "enrolled": True}])
+    own = {"nvidia_driver_signing_key": "/k", "nvidia_driver_signing_certificate": "/c"}
+    assert Planned(facts, **own).errors == []
+
+    facts["os"]["base_version"] = "22.04"
+    assert Planned(facts, **own).errors == ["signing-key-overridden"]
+
+
+def test_a_packaged_driver_that_waits_for_its_kernel_needs_only_a_reboot():
+    facts = with_driver(with_next_kernel(bare(H100), "6.8.0-50-generic"), "535.183.01", "packages")
+    facts["nvidia"]["loaded_version"] = facts["nvidia"]["modules"][KERNEL]["version"] = "535.171.04"
+
+    assert Planned(facts).actions == ["reboot"]
+
+
+def armed():
+    facts = with_nouveau()
+    entry = {"state": "armed", "at_boot": True, "enabled": True, "running": False, "problems": []}
+    entry |= {"boot_id": facts["boot_id"], "kernels": [KERNEL], "target": Planned(facts).details["target"]}
+    facts["nvidia"]["switch"] = entry
+    return facts
+
+
+def test_an_armed_switch_waits_for_its_boot_unless_things_have_changed():
+    again = ["disarm", "stage", "switch", "reboot"]
+
+    assert Planned(armed()).actions == ["reboot"]
+    assert Planned(armed(), gpu_stack="none").actions == ["disarm"]
+    assert Planned(armed(), nvidia_driver_version="550").actions == again
+    assert Planned(with_next_kernel(armed(), "6.8.0-50-generic")).actions == again
+
+
+def test_a_removal_that_failed_at_boot_is_told():
+    facts = with_driver(bare(H100), VERSION)
+    cause = {"code": "driver-in-use", "severity": "error", "message": "It was held.", "fix": "Stop it."}
+    facts["nvidia"]["switch"] = {"state": "rolled-back", "target": None, "problems": [cause]}
+
+    assert "It was held." in Planned(facts, "remove").problems["last-switch-failed"]["message"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from bench_site_gpu.module_utils import commands
-from bench_site_gpu.module_utils.nvidia import dkms, probe, smi
+from bench_site_gpu.module_utils.nvidia import dkms, initramfs, probe, smi
 from bench_site_gpu.module_utils.probes import boot_loader, pci, secure_boot, system
 
 CORPUS = Path(__file__).parents[3] / "shared/corpus"
@@ -225,3 +225,20 @@ def test_an_older_dkms_gets_a_build_that_signs_for_it(dkms_signs):
 def test_a_program_that_hangs_or_is_missing_does_not_stop_us():
     assert commands.run(["sleep", "600"], timeout=0.05).rc == commands.TIMED_OUT
     assert commands.run(["no-such-program-here"]).rc == commands.NOT_FOUND
+
+
+@pytest.mark.parametrize(
+    ("new", "output", "lost"),
+    [
+        ({"init", "lvm", "cryptsetup"}, "", ""),
+        ({"init", "lvm"}, "", "cryptsetup"),
+        (set(), "", "init, cryptsetup, lvm"),
+        (
+            {"init", "lvm", "cryptsetup"},
+            "cryptsetup: WARNING: target 'root' not found in /etc/crypttab",
+            "an entry in crypttab",
+        ),
+    ],
+)
+def test_a_new_initramfs_must_reach_the_root_as_the_old_one_did(new, output, lost):
+    assert initramfs.lacks(new, {"init", "lvm", "cryptsetup", "nouveau.ko"}, output) == lost

@@ -5,7 +5,7 @@ from __future__ import absolute_import, division, print_function
 import time
 
 from .. import commands, files, lock, program, systemd
-from ..probes import kernels, pci, system
+from ..probes import kernels, system
 from ..problems import ProblemError, error
 from . import dkms, health, initramfs, journal, layout, modules, probe, services, settings, snapshot, stage, switch
 
@@ -41,7 +41,7 @@ def arm(target, bus_ids, at_boot):
     kernel = kernels.collect()
     releases = kernels.in_use(kernel)
     before = probe.observe(kernel)
-    drivers = [device["driver"] for device in pci.scan()["devices"]]
+    nouveau_bound = switch.nouveau_is_bound()
     snapshot.take(target["version"] if target else None)
     initramfs.forget_saved()
     for release in releases:
@@ -51,16 +51,17 @@ def arm(target, bus_ids, at_boot):
         "target": target,
         "bus_ids": bus_ids,
         "at_boot": at_boot,
+        "kernels": releases,
         "boot_id": system.boot_id(),
         "before": {
             "version": before["library_version"],
-            "healthy": not health.problems(before, bus_ids),
+            "answered": not health.answers(before, bus_ids),
             "modules": modules.loaded(),
             "services": services.active(),
-            "nouveau_loaded": "nouveau" in drivers,
+            "nouveau_bound": nouveau_bound,
         },
         # With nothing to go back to, a driver that fails its check stays, so that the fault can be examined.
-        "worth_restoring": bool(before["library_version"]) or "nouveau" in drivers,
+        "worth_restoring": bool(before["library_version"]) or nouveau_bound,
         "touched": False,
         "services": [],
         "modules": [],
@@ -70,8 +71,7 @@ def arm(target, bus_ids, at_boot):
     if at_boot:
         try:
             files.write_text(settings.HOLD, settings.HOLD_TEXT)
-            for release in releases:
-                initramfs.rebuild(release)
+            initramfs.rebuild(kernel["next"])
         except Exception:
             disarm()
             raise
@@ -141,8 +141,7 @@ def build(target):
 
 def rebuild_initramfs():
     # type: () -> None
-    for release in kernels.in_use(kernels.collect()):
-        initramfs.rebuild(release)
+    initramfs.rebuild(kernels.collect()["next"])
 
 
 def reload_modules():

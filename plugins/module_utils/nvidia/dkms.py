@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from typing import Any  # noqa: F401
 
 SYSTEM_TREE = "/var/lib/dkms"
+# Red Hat's DKMS is set up to load what it installs, and to overwrite every initramfs unchecked.
+RESTRAINT = "/etc/dkms/framework.conf.d/zz-bench-site-switch.conf"
 _BUILD_TIMEOUT = 4 * 3600
 # The compiler is chosen for each kernel when DKMS builds, since the default one may be too old for it.
 # 'make' is quoted so that DKMS does not add KERNELRELEASE, which NVIDIA's Makefile would misread.
@@ -169,7 +171,12 @@ def _check_signature(path, release, signing):
 def _install(version, release):
     # type: (str, str) -> None
     argv = _command("install", version) + ["-k", release, "--force"]
-    log.must(argv, "dkms-failed", "DKMS could not install the modules for %s" % release)
+    try:
+        if os.path.isdir(os.path.dirname(RESTRAINT)):
+            files.write_text(RESTRAINT, 'post_transaction=""\nmodprobe_on_install=""\n')
+        log.must(argv, "dkms-failed", "DKMS could not install the modules for %s" % release)
+    finally:
+        files.remove(RESTRAINT)
 
 
 def _signs_by_itself():

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any  # noqa: F401
 
-_FABRIC_NOT_READY = 802
+FABRIC_NOT_READY = 802
 _NO_DEVICE = 100
 _PROVISION = "Run `bench-site provision`."
 _HARDWARE = "Check the card's power, cooling and seating, and read the kernel log (dmesg). A reinstall will not help."
@@ -84,7 +84,7 @@ def answers(nvidia, bus_ids):
     # CUDA shows at most one instance of the GPUs in MIG mode, and none where no instance was created.
     if not cuda["ok"] and not (nvidia["mig"] and cuda["code"] == _NO_DEVICE):
         fix = "Read the kernel log (dmesg), and check that the nvidia-uvm module loads (modprobe nvidia-uvm)."
-        if cuda["code"] == _FABRIC_NOT_READY:
+        if cuda["code"] == FABRIC_NOT_READY:
             fix = "Start nvidia-fabricmanager, which must be of version %s exactly." % nvidia["loaded_version"]
         return [error("cuda-failed", "nvidia-smi answers, but CUDA does not initialise: %s." % cuda["error"], fix)]
     unseen = [] if nvidia["mig"] else [bus_id for bus_id in bus_ids if bus_id not in cuda["bus_ids"]]

@@ -1,4 +1,7 @@
-"""Rebuild a kernel's initramfs beside the one in use, check it, and only then rename it into place."""
+"""Rebuild a kernel's initramfs beside the one in use, check it, and only then rename it into place.
+
+Callers rebuild only the image of the kernel that boots next. Another kernel's stays as a way in.
+"""
 
 from __future__ import absolute_import, division, print_function
 
@@ -10,6 +13,7 @@ from ..probes import kernels
 from ..problems import ProblemError
 from . import layout, log, settings
 
+_ROOT_TOOLS = ("cryptsetup", "systemd-cryptsetup", "crypttab", "lvm", "mdadm", "multipath", "iscsistart", "zpool")
 _OURS = layout.PREVIOUS + "/initramfs-hashes.json"
 
 
@@ -31,13 +35,13 @@ def rebuild(release):
     else:
         build, lister = ["mkinitramfs", "-o", _draft(image), release], "lsinitramfs"
     try:
-        log.must(build, "initramfs-failed", "The initramfs for %s could not be built" % release)
-        listing = commands.run([lister, _draft(image)], timeout=600)
-        if listing.rc != 0 or not any(name.split("/")[-1] == "init" for name in listing.stdout.split()):
+        built = log.must(build, "initramfs-failed", "The initramfs for %s could not be built" % release)
+        lost = lacks(_listing(lister, _draft(image)), _listing(lister, image), built.output)
+        if lost:
             raise ProblemError(
                 "initramfs-failed",
-                "The new initramfs for %s is incomplete, so the old one stays." % release,
-                "Free some space in /boot and /var/tmp, and run again.",
+                "The new initramfs for %s lacks %s and might not boot, so the old one stays." % (release, lost),
+                "Make sure that this host can rebuild its initramfs. The output is in %s." % layout.LOG,
             )
         _drop_saved_if_outdated(image)
         _copy(image, _saved(image) + ".replaced")
@@ -45,6 +49,20 @@ def rebuild(release):
         _publish(release, image)
     finally:
         files.remove(_draft(image))
+
+
+def lacks(new, old, output):
+    # type: (set[str], set[str], str) -> str
+    """What a new image is missing of the means to reach the root, by the names of the files in both."""
+    if "not found in /etc/crypttab" in output:
+        return "an entry in crypttab"
+    return ", ".join(name for name in ["init"] + [name for name in _ROOT_TOOLS if name in old] if name not in new)
+
+
+def _listing(lister, image):
+    # type: (str, str) -> set[str]
+    listing = commands.run([lister, image], timeout=600)
+    return {path.split("/")[-1] for path in listing.stdout.split()} if listing.rc == 0 else set()
 
 
 def save(release):

@@ -20,10 +20,10 @@ def write(text):
         pass  # A full disk must not stop the way back.
 
 
-def run(argv, timeout=1800.0, env=None, cwd=None):
-    # type: (list[str], float, dict[str, str] | None, str | None) -> commands.Finished
+def run(argv, timeout=1800.0, cwd=None):
+    # type: (list[str], float, str | None) -> commands.Finished
     write("$ " + " ".join(argv))
-    finished = commands.run(argv, timeout, env, cwd)
+    finished = commands.run(argv, timeout, {"DEBIAN_FRONTEND": "noninteractive"}, cwd)  # Ubuntu's DKMS may prompt.
     write("%s\n[exit %d]" % (finished.output, finished.rc))
     return finished
 

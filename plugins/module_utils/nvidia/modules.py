@@ -4,9 +4,10 @@ from __future__ import absolute_import, division, print_function
 
 import os
 import re
+import time
 
 from .. import commands, files
-from ..probes import kernels
+from ..probes import kernels, processes
 from ..problems import ProblemError
 from . import log
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 # Dependants first.
 OWN = ["nvidia-peermem", "nvidia-vgpu-vfio", "nvidia-uvm", "nvidia-drm", "nvidia-modeset", "nvidia"]
 ADD_ONS = ["nv_peer_mem", "nvidia-fs", "gdrdrv"]
+_UNLOAD_TRIES = 5
 _OWN_FILE = re.compile(r"(%s)\.ko(\.\w+)?$" % "|".join(OWN))
 
 
@@ -78,12 +80,17 @@ def files_on_disk():
 def unload():
     # type: () -> None
     for name in loaded():
-        finished = log.run(["rmmod", name.replace("-", "_")], timeout=120)
-        if kernels.is_loaded(name):
+        for _ in range(_UNLOAD_TRIES):  # Monitoring may have nvidia-smi running for a moment.
+            finished = log.run(["rmmod", name.replace("-", "_")], timeout=120)
+            if not kernels.is_loaded(name):
+                break
+            time.sleep(1)
+        else:
+            holders = processes.describe(processes.collect()["gpu_users"])
             raise ProblemError(
                 "driver-in-use",
                 "The %s module could not be unloaded: %s" % (name, log.first_error(finished)),
-                "Stop what uses the GPU and run again.",
+                "Stop %s, and run again." % (holders or "what uses the GPU"),
             )
 
 
@@ -104,11 +111,12 @@ def load(names):
 
 
 def load_if_possible(names):
-    # type: (list[str]) -> None
-    """Load again what `loaded` listed. An add-on may not fit the driver that is there now."""
+    # type: (list[str]) -> list[str]
+    """Load again what `loaded` listed, and return those that failed: an add-on may not fit another driver."""
     for name in reversed(names):
         if not kernels.is_loaded(name):
             log.run(["modprobe", name], timeout=300)
+    return [name for name in names if not kernels.is_loaded(name)]
 
 
 def _load_failure(name, error):

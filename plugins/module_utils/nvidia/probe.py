@@ -31,6 +31,7 @@ def collect(kernel, packages, timeout=TIMEOUT):
     facts["install_method"] = _install_method(facts)
     facts["nouveau_loaded"] = kernels.is_loaded("nouveau") or kernels.is_loaded("nova_core")
     facts["holds_display"] = modules.holds_display()
+    facts["nouveau_blacklists"] = _nouveau_blacklists()
     facts["xorg_configs"] = _xorg_configs()
     facts["fabric_manager"] = {
         "version": fabric.installed_version(),
@@ -101,6 +102,17 @@ def _install_method(facts):
     return "other" if facts["library_version"] or facts["loaded_version"] else "none"
 
 
+def _nouveau_blacklists():
+    # type: () -> list[str]
+    """Those that outlast a removal: neither ours nor the installer's."""
+    paths = [
+        path
+        for path in sorted(glob.glob("/etc/modprobe.d/*.conf"))
+        if not re.search("bench-site|nvidia-installer", path)
+    ]
+    return [path for path in paths if re.search(r"(?m)^\s*blacklist\s+nouveau", files.read_text(path) or "")]
+
+
 def _xorg_configs():
     # type: () -> list[str]
     """The user's X configuration files that need NVIDIA's driver."""
@@ -118,7 +130,7 @@ def _managed(record, kernel):
         "target": record["target"],
         "damaged_files": sorted(path for path, size in record["files"].items() if _size(path) != size),
         "settings": settings.current(),
-        "stale_initramfs": [release for release in kernels.in_use(kernel) if initramfs.is_stale(release)],
+        "stale_initramfs": initramfs.is_stale(kernel["next"]),
         "services": {
             unit: {"enabled": systemd.is_enabled(unit), "state": systemd.state(unit)}
             for unit in (layout.PERSISTENCE_UNIT, layout.FABRIC_UNIT)

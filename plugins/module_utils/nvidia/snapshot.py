@@ -44,8 +44,9 @@ def restore(incoming):
 
 def purge(incoming):
     # type: (str | None) -> None
+    files.remove(dkms.RESTRAINT)
+    remove_own_parts(incoming)  # First, so that the uninstaller finds nothing to ask DKMS about.
     installer.uninstall(incoming)
-    remove_own_parts(incoming)
     for path in installer.possible_paths(incoming) if incoming else []:
         files.remove(path)
 

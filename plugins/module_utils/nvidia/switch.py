@@ -7,12 +7,15 @@ journal says that the work is over, so a boot after a power cut restores the pre
 from __future__ import absolute_import, division, print_function
 
 import os
+import time
 import traceback
 
 from .. import commands, files, lock, systemd
-from ..probes import kernels, processes, system
-from ..problems import ProblemError, error
+from ..probes import kernels, pci, processes, system
+from ..problems import ProblemError, error, warning
 from . import (
+    cdi,
+    cuda,
     dkms,
     fabric,
     health,
@@ -32,6 +35,8 @@ from . import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any  # noqa: F401
+
+_FABRIC_TRIES = 36
 
 
 def main():
@@ -69,7 +74,9 @@ class Switch(object):
 
     def run(self):
         # type: () -> None
-        if self.entry["state"] == journal.ARMED:
+        # One that was to run at once, and never started, has nobody's consent for this boot.
+        due = self.entry["at_boot"] or self.entry["boot_id"] == system.boot_id()
+        if self.entry["state"] == journal.ARMED and due:
             self._forward()
         else:
             self.go_back(self.entry["problems"] or [self._interruption()])
@@ -90,8 +97,10 @@ class Switch(object):
         problems = self._check()
         if problems and self.entry["worth_restoring"]:
             self.go_back(problems)
+        elif problems:
+            self._finish(journal.FAILED, problems)
         else:
-            self._finish(journal.FAILED if problems else journal.DONE, problems)
+            self._finish(journal.DONE, self._bring_back_the_rest() if self.target else [])
 
     def _get_ready(self):
         # type: () -> None
@@ -137,8 +146,7 @@ class Switch(object):
         self._step("rebuilding the initramfs")
         files.remove(settings.HOLD)
         snapshot.refresh_indexes()
-        for release in self.releases:
-            initramfs.rebuild(release)
+        initramfs.rebuild(self.kernel["next"])
         # The GPUs are idle here, so no container can lose one to the reload.
         commands.run(["systemctl", "daemon-reload"], timeout=300)
 
@@ -150,20 +158,29 @@ class Switch(object):
             if not self.target:
                 return self._check_removal()
             modules.load(["nvidia", "nvidia-uvm"])
-            if self.target["desktop"] and "nvidia-drm" in installer.module_names(self.target["version"]):
-                modules.load(["nvidia-drm"])
-            modules.load_if_possible(self.entry["modules"])
             start_services(self.target, self.entry["bus_ids"])
-            services.resume(self._other_services())
-            return health.problems(probe.observe(self.kernel), self.entry["bus_ids"], self.version)
+            problems = health.problems(probe.observe(self.kernel), self.entry["bus_ids"], self.version)
+            # Last, because the console takes hold of it, and the driver could then not be unloaded to go back.
+            if (
+                not problems
+                and self.target["desktop"]
+                and "nvidia-drm" in installer.module_names(self.target["version"])
+            ):
+                modules.load(["nvidia-drm"])
+            return problems
         except Exception as exception:
             return [as_problem(exception)]
 
-    def _other_services(self):
-        # type: () -> list[str]
-        return [
-            unit for unit in self.entry["services"] if unit != layout.PERSISTENCE_UNIT or self.target["persistence"]
-        ]
+    def _bring_back_the_rest(self):
+        # type: () -> list[dict[str, str]]
+        """Start what else went with the old driver. Returns warnings: the new driver itself works."""
+        retired = [] if self.target["persistence"] else [layout.PERSISTENCE_UNIT]
+        lost = modules.load_if_possible(self.entry["modules"])
+        lost += services.resume([unit for unit in self.entry["services"] if unit not in retired])
+        message = "%s ran with the previous driver, and does not start with this one."
+        fix = "Rebuild or update it for the new driver. The output is in %s." % layout.LOG
+        warnings = [warning("add-on-lost", message % ", ".join(lost), fix)] if lost else []
+        return warnings + cdi.refresh(self.target["version"])
 
     def _check_removal(self):
         # type: () -> list[dict[str, str]]
@@ -185,11 +202,9 @@ class Switch(object):
             self._restore_files()
             self._restart_previous()
         except Exception as exception:
-            failure = error(
-                "restore-failed",
-                "Going back failed as well: " + as_problem(exception)["message"],
-                "This host needs a person. The previous driver's files are in %s." % layout.PREVIOUS,
-            )
+            cause = as_problem(exception)
+            fix = "%s The previous driver's files are in %s." % (cause["fix"], layout.PREVIOUS)
+            failure = error("restore-failed", "Going back failed as well: " + cause["message"], fix)
             self._finish(journal.FAILED, problems + [failure])
         else:
             self._finish(journal.ROLLED_BACK, problems)
@@ -209,14 +224,20 @@ class Switch(object):
     def _restart_previous(self):
         # type: () -> None
         before = self.entry["before"]
-        if before["nouveau_loaded"]:
+        loaded = modules.loaded_version()
+        if self.entry["touched"] and loaded == self.version != before["version"]:
+            message = "the previous files are back, but module %s is in use until the next boot." % loaded
+            raise ProblemError("driver-in-use", message, "Reboot.")
+        if before["nouveau_bound"]:
             modules.load(["nouveau"])
+            if not nouveau_is_bound():
+                raise ProblemError("nouveau-unbound", "nouveau is back on disk, but did not take the card.", "Reboot.")
         modules.load_if_possible(before["modules"])
         services.resume(self.entry["services"] or before["services"])
-        if before["healthy"]:
-            problems = health.problems(probe.observe(self.kernel), self.entry["bus_ids"], before["version"])
-            if problems:
-                raise ProblemError(problems[0]["code"], problems[0]["message"], problems[0]["fix"])
+        if before["answered"]:
+            wait_for_fabric()
+            for fault in health.answers(probe.observe(self.kernel), self.entry["bus_ids"]):
+                raise ProblemError(fault["code"], fault["message"], fault["fix"])
 
     def _interruption(self):
         # type: () -> dict[str, str]
@@ -229,6 +250,8 @@ class Switch(object):
     def _step(self, step, **changes):
         # type: (str, Any) -> None
         journal.write(self.entry, state=journal.SWITCHING, step=step, **changes)
+        if self.entry["at_boot"]:  # A splash screen that stands still invites the reset button.
+            commands.run(["plymouth", "display-message", "--text=NVIDIA driver: %s..." % step], timeout=5)
 
     def _finish(self, state, problems):
         # type: (str, list[dict[str, str]]) -> None
@@ -249,11 +272,29 @@ def start_services(target, bus_ids):
             if fault["code"] in ("gpu-not-answering", "nvidia-smi-hangs"):
                 raise ProblemError(fault["code"], fault["message"], fault["fix"])
         raise
+    wait_for_fabric()
+
+
+def wait_for_fabric():
+    # type: () -> None
+    """Fabric Manager counts as started before it has trained the links, and until then CUDA refuses."""
+    for _ in range(_FABRIC_TRIES):
+        if (
+            systemd.state(layout.FABRIC_UNIT) != "active"
+            or cuda.probe(probe.TIMEOUT)["code"] != health.FABRIC_NOT_READY
+        ):
+            return
+        time.sleep(5)
+
+
+def nouveau_is_bound():
+    # type: () -> bool
+    return any(device["driver"] == "nouveau" for device in pci.scan()["devices"])
 
 
 def require_idle():
     # type: () -> None
-    busy = [user for user in processes.collect()["gpu_users"] if user["kind"] != "service"]
+    busy = processes.blocking(processes.collect(), bool(modules.loaded()))
     if busy:
         raise ProblemError(
             "gpu-busy", "The GPU is in use by %s." % processes.describe(busy), "Run again when that work has ended."

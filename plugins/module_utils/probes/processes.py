@@ -12,16 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any  # noqa: F401
 
+_DRIVER_UNIT = re.compile(r"(?m)/(nvidia-[\w-]+|dcgm[\w-]*)\.service$")
 # Names as in /proc/PID/comm, which keeps 15 characters.
-_DRIVER_SERVICES = (
-    "nvidia-persiste",
-    "nv-fabricmanage",
-    "nv-hostengine",
-    "dcgm-exporter",
-    "nvidia-powerd",
-    "nvidia-imex",
-    "nvidia-smi",
-)
 _DISPLAY_SERVERS = ("Xorg", "X", "Xwayland", "gnome-shell", "kwin_wayland", "sway", "weston", "Hyprland", "cosmic-comp")
 _WORK = [
     ("containerd-shim", "container"),
@@ -57,6 +49,14 @@ def collect():
     }
 
 
+def blocking(facts, driver_loaded):
+    # type: (dict[str, Any], bool) -> list[dict[str, Any]]
+    """The work that would lose its GPU if the driver were unloaded. A Slurm job may open its GPU at any time."""
+    users = [] if facts["gpu_users"] == "unknown" else facts["gpu_users"]
+    jobs = [work for work in facts["workloads"] if work["kind"] == "Slurm job" and driver_loaded]
+    return [user for user in users if user["kind"] != "service"] + jobs
+
+
 def describe(processes):
     # type: (list[dict[str, Any]]) -> str
     named = ["%(name)s (pid %(pid)s, user %(user)s)" % process for process in processes[:5]]
@@ -80,18 +80,41 @@ def _processes():
 def _gpu_users(processes, has_display):
     # type: (list[dict[str, Any]], bool) -> list[dict[str, Any]]
     users = []
+    namespaces = {_mount_namespace(os.getpid())}
     for process in processes:
-        devices = _open_gpu_devices(process["pid"])
-        if not devices:
-            continue
-        if process["name"] in _DRIVER_SERVICES:
-            kind = "service"
-        elif process["name"] in _DISPLAY_SERVERS or (has_display and not devices & _COMPUTE_DEVICES):
-            kind = "display"
-        else:
-            kind = "compute"
-        users.append({"pid": process["pid"], "name": process["name"], "user": process["user"], "kind": kind})
+        kind = _kind_of_user(process, has_display)
+        namespace = _mount_namespace(process["pid"])
+        if kind is None and namespace not in namespaces and _has_driver_mounted(process["pid"]):
+            kind = "container"  # It was given the GPU, whether or not it has it open just now.
+        namespaces.add(namespace)
+        if kind:
+            users.append({"pid": process["pid"], "name": process["name"], "user": process["user"], "kind": kind})
     return users
+
+
+def _kind_of_user(process, has_display):
+    # type: (dict[str, Any], bool) -> str | None
+    devices = _open_gpu_devices(process["pid"])
+    if not devices:
+        return None
+    if process["name"] == "nvidia-smi" or _DRIVER_UNIT.search(files.read_text("/proc/%(pid)d/cgroup" % process) or ""):
+        return "service"
+    if process["name"] in _DISPLAY_SERVERS or (has_display and not devices & _COMPUTE_DEVICES):
+        return "display"
+    return "compute"
+
+
+def _mount_namespace(pid):
+    # type: (int) -> str | None
+    try:
+        return os.readlink("/proc/%d/ns/mnt" % pid)
+    except OSError:
+        return None
+
+
+def _has_driver_mounted(pid):
+    # type: (int) -> bool
+    return "libnvidia-ml.so" in (files.read_text("/proc/%d/mountinfo" % pid) or "")
 
 
 def _open_gpu_devices(pid):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ...module_utils.nvidia import health, journal, layout, services, settings
 from ...module_utils.probes import kernels, processes
@@ -11,7 +10,7 @@ from ...module_utils.problems import error, warning
 from ..catalog import Catalog
 from ..gpus import Gpu
 from ..plan import Facts, Problem, RolePlan, Wishes
-from . import prerequisites, sources, target
+from . import prerequisites, side_effects, sources, target
 from .fit import Fit
 from .target import Target
 
@@ -62,6 +61,13 @@ class Planner:
                 plan.problems += unsigned
         return self._finished()
 
+    def leave_alone(self) -> DriverPlan:
+        """The host is to have no NVIDIA driver from us, so a switch that was set up must not happen."""
+        if not self._mid_switch():
+            self._awaits_boot("nothing")
+        self.plan.version = self.plan.module = None
+        return self._finished()
+
     def remove(self) -> DriverPlan:
         plan, method = self.plan, self.nvidia["install_method"]
         present = method == "runfile" or self.nvidia["managed"]
@@ -72,9 +78,7 @@ class Planner:
         elif present:
             self._switch(f"remove driver {plan.version or '(incomplete)'}")
             plan.problems += prerequisites.platform(self.facts) + prerequisites.space_for_initramfs(self.facts)
-            for path in self.nvidia["xorg_configs"]:
-                message = f"{path} names NVIDIA's driver, so X would not start without it."
-                plan.problems.append(error("xorg-needs-driver", message, "Remove that setting first."))
+            plan.problems += side_effects.of_removal(self.facts) + side_effects.earlier_attempt(self.nvidia, None)
         if plan.steps or self.nvidia["has_state"]:
             plan.step("clean", f"delete {layout.HOME}, with the downloads and the previous driver")
         return self._finished()
@@ -99,6 +103,7 @@ class Planner:
             return False
         entry = self.nvidia["switch"]
         intact = entry["at_boot"] and entry["enabled"] and entry["boot_id"] == self.facts["boot_id"]
+        intact = intact and self.facts["kernel"]["next"] in entry["kernels"]  # Else that boot would have to build.
         if isinstance(wanted, dict) and entry["target"] and self.facts["privilege"] == "none":
             wanted = {**wanted, "signing": entry["target"]["signing"]}
         if entry["target"] != wanted or not intact:
@@ -154,7 +159,8 @@ class Planner:
             return
         plan.problems += prerequisites.platform(self.facts) + self.fit.problems(version, wanted["module"])
         plan.problems += prerequisites.space_for_driver(self.facts) + prerequisites.space_for_initramfs(self.facts)
-        plan.problems += self._fabric_problems(wanted) + self._earlier_attempt(version)
+        plan.problems += self._fabric_problems(wanted) + side_effects.earlier_attempt(self.nvidia, version)
+        plan.problems += side_effects.of_installation(self.facts, self.bus_ids, wanted, self.catalog)
         self._packages(installing=True)
         plan.details["downloads"] = sources.downloads(wanted, self.facts["arch"], self.wishes, self.catalog)
         for download in plan.details["downloads"]:
@@ -173,8 +179,7 @@ class Planner:
 
     def _why_reboot(self) -> str | None:
         """Why the modules cannot be changed under the running system. Busy GPUs refuse the host."""
-        users = self.facts["gpu_users"]
-        busy = [] if users == "unknown" else [user for user in users if user["kind"] != "service"]
+        busy = processes.blocking(self.facts, bool(self.nvidia["loaded_version"]))
         if self.facts["desktop"]["running"]:
             return "a desktop is running"
         if busy and not self.wishes["gpu_interrupt_work"]:
@@ -203,12 +208,18 @@ class Planner:
             self._packages(installing=False)
             plan.problems += prerequisites.untracked_headers(self.facts)
             self._repair_files(wanted)
-        loadable = ours or not health.kernels_without_module(nvidia, wanted["version"])
-        if loadable and nvidia["loaded_version"] != wanted["version"]:
-            self._load(wanted, ours)
+        missing, kernel = health.kernels_without_module(nvidia, wanted["version"]), self.facts["kernel"]
+        if nvidia["loaded_version"] != wanted["version"]:
+            if ours or not missing:
+                self._load(wanted, ours)
+            elif kernel["next"] not in missing:
+                plan.step(
+                    "reboot", f"driver {wanted['version']} has modules only for the next kernel, {kernel['next']}"
+                )
         if ours:
             states = nvidia["managed"]["services"]
             down = [unit for unit in services.required(wanted) if states[unit] != {"enabled": True, "state": "active"}]
+            down = services.required(wanted) if "reboot" in plan.actions else down  # They may be slow to start.
             if down:
                 plan.step("services", "enable and start " + " and ".join(down))
 
@@ -266,17 +277,6 @@ class Planner:
             fix = "Install those, and set nvidia_driver_fabric_manager to true."
             problems += [] if wanted["fabric_manager"] else [warning("nvlink5", message, fix)]
         return problems
-
-    def _earlier_attempt(self, version: str) -> list[Problem]:
-        """A switch at boot has nobody watching, so its failure is told here."""
-        entry: dict[str, Any] | None = self.nvidia["switch"]
-        if not entry or not entry["problems"] or (entry["target"] or {}).get("version") != version:
-            return []
-        undone = " and was undone" if entry["state"] == journal.ROLLED_BACK else ""
-        return [
-            warning("last-switch-failed", f"The last switch to {version} failed{undone}. {p['message']}", p["fix"])
-            for p in entry["problems"]
-        ]
 
     def _not_a_runfile(self) -> Problem:
         method, packages = self.nvidia["install_method"], self.nvidia["packages"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ...module_utils.probes import kernels
+from ...module_utils.probes import kernels, secure_boot
 from ...module_utils.problems import error, warning
 from ..plan import Facts, Problem, Wishes
 
@@ -13,6 +13,8 @@ _PACKAGES = {
     "debian": {"libc-headers": "libc6-dev", "xz": "xz-utils"},
     "redhat": {"libc-headers": "glibc-devel", "libelf-headers": "elfutils-libelf-devel"},
 }
+_UBUNTU_KEY, _UBUNTU_CERTIFICATE = secure_boot.DKMS_KEYS[1]
+_ENROL_UBUNTU_KEY = f"Run `update-secureboot-policy --new-key` and `mokutil --import {_UBUNTU_CERTIFICATE}`"
 _HAS_EPEL_PACKAGE = ("rocky", "almalinux", "centos")
 # The runfile, its unpacked tree, a build and the previous driver; and the new driver's files.
 _STATE_MIB, _USR_MIB = 4000, 1500
@@ -80,6 +82,10 @@ def signing(facts: Facts, wishes: Wishes) -> tuple[dict[str, str] | None, list[P
     """The key to sign with, and why modules would not load without a better one."""
     own, enforced = wishes["nvidia_driver_signing_key"], facts["secure_boot"]
     usable = [key for key in facts["signing_keys"] if key["enrolled"] is True or (own and enforced is False)]
+    if own and own != _UBUNTU_KEY and enforced and _signs_with_its_own_key(facts["os"]):
+        message = f"The DKMS of {facts['os']['name']} signs every module again with {_UBUNTU_KEY}, over your key."
+        fix = f"Leave nvidia_driver_signing_key out. {_ENROL_UBUNTU_KEY}, reboot and confirm at the console."
+        return None, [error("signing-key-overridden", message, fix)]
     if usable and (own or enforced):
         return {"key": usable[0]["key"], "certificate": usable[0]["certificate"]}, []
     if (not own and enforced is False) or facts["privilege"] == "none":  # Without root, the keys cannot be seen.
@@ -92,6 +98,8 @@ def signing(facts: Facts, wishes: Wishes) -> tuple[dict[str, str] | None, list[P
         return None, [error("secure-boot-unknown", message, "Mount efivarfs on /sys/firmware/efi/efivars.")]
     key = facts["signing_keys"][0] if facts["signing_keys"] else None
     first = f"Run `mokutil --import {key['certificate']}`" if key else "Create a key and run `mokutil --import` on it"
+    if not key and facts["os"]["base"] == "ubuntu":
+        first = _ENROL_UBUNTU_KEY
     problem = error(
         "secure-boot",
         "Secure Boot is on and no signing key of this host is enrolled, so the runfile's modules would not load.",
@@ -101,6 +109,11 @@ def signing(facts: Facts, wishes: Wishes) -> tuple[dict[str, str] | None, list[P
     return ({"key": key["key"], "certificate": key["certificate"]} if key else None), [problem]
 
 
+def _signs_with_its_own_key(system: dict[str, Any]) -> bool:
+    """Ubuntu patched DKMS to do so until version 3."""
+    return system["base"] == "ubuntu" and system["base_version"] in ("16.04", "18.04", "20.04", "22.04")
+
+
 def space_for_driver(facts: Facts) -> list[Problem]:
     return _space(facts, "state", "/var/lib", _STATE_MIB) + _space(facts, "usr", "/usr", _USR_MIB)
 
@@ -108,10 +121,10 @@ def space_for_driver(facts: Facts) -> list[Problem]:
 def space_for_initramfs(facts: Facts) -> list[Problem]:
     in_use = kernels.in_use(facts["kernel"])
     installed: dict[str, Any] = facts["kernel"]["installed"]
-    sizes = [installed[release]["initramfs_mib"] or 0 for release in in_use]
+    size = installed[facts["kernel"]["next"]]["initramfs_mib"] or 0
     spare = sorted(set(installed) - set(in_use))
     hint = f" These kernels are not in use: {', '.join(spare)}." if spare else ""
-    return _space(facts, "boot", "/boot", max(sizes) * 3 // 2, hint)
+    return _space(facts, "boot", "/boot", size * 3 // 2, hint)
 
 
 def _space(facts: Facts, name: str, folder: str, needed: int, hint: str = "") -> list[Problem]:

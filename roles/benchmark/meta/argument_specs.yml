@@ -84,8 +84,8 @@ argument_specs:
         description: '`true` is refused, since no role installs Docker. Default: `auto`.'
       gpu_ignore:
         type: raw
-        description: 'PCI addresses of cards to leave out, such as one for the console.
-          Default: none.'
+        description: 'PCI addresses of cards that the driver need not run, and benchmarks
+          skip. Default: none.'
       gpu_reboot:
         type: raw
         description: 'Whether the host may be rebooted. `auto` is true only after

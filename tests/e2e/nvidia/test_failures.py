@@ -61,6 +61,17 @@ def test_a_busy_gpu_is_refused_and_its_job_lives(server):
     server.run(f"kill {job}")
 
 
+def test_an_idle_container_that_was_given_the_gpu_is_refused_too(server):
+    inside = f"mount --bind $(find /usr/lib* -name libnvidia-ml.so.{OLD}) /etc/issue && exec sleep 600"
+    server.run(["systemd-run", "--unit=notebook", "unshare", "--mount", "sh", "-c", inside])
+    server.wait_for("pidof sleep")
+
+    refused = plan(server, nvidia_driver_version=NEW).expect(3, "refused", "gpu-busy")
+
+    assert "sleep" in refused.problems["gpu-busy"]["message"]
+    server.run("systemctl stop notebook")
+
+
 def test_an_installer_that_fails_midway(server):
     server.lab.mirror.add_driver(NEW, installer="fail")
 

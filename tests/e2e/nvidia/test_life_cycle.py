@@ -53,9 +53,12 @@ def test_a_converged_host_is_kept_and_costs_one_module_call(server):
 
 def test_an_upgrade_needs_no_reboot_and_leaves_nothing_of_the_old_driver(server):
     boot = server.boot_id
+    server.write("/etc/cdi/nvidia.yaml", f"hostPath: /usr/lib/libcuda.so.{OLD}\n")
 
-    provision(server, nvidia_driver_version=NEW).expect(0, "changed")
+    done = provision(server, nvidia_driver_version=NEW).expect(0, "changed", "cdi-spec-stale")
 
+    assert "nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml" in done.problems["cdi-spec-stale"]["fix"]
+    server.run("rm -r /etc/cdi")
     assert (loaded(server), server.boot_id) == (NEW, boot)
     assert not [line for line in driver_files(server) if OLD in line]
     assert f"libcuda.so.{OLD}" in server.run(f"tar tf {STATE}/previous/driver.tar").stdout
