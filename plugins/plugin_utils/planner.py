@@ -26,6 +26,7 @@ _FINAL = {
     "driver-origin-unknown",
     "source-unsupported",
     "branch-unknown",
+    "state-too-new",
 }
 
 
@@ -147,6 +148,9 @@ def _plan_driver(
     planner = nvidia.Planner(facts, [gpu for gpu in found if gpu["vendor"] == "nvidia"], wishes, catalog)
     if stack != "nvidia":
         return planner.leave_alone() if intent == "provision" else nvidia.DriverPlan(nvidia.ROLE)
+    if facts["nvidia"]["state_too_new"] and intent != "bench":
+        problem = error("state-too-new", "A newer bench-site has changed this host's driver.", "Update bench-site.")
+        return nvidia.DriverPlan(nvidia.ROLE, problems=[problem])
     try:
         if intent == "remove":
             return planner.remove()

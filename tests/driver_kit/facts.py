@@ -58,6 +58,7 @@ def bare(*pci_ids, kernel=KERNEL, **changes):
             "fabric_manager": {"version": None, "packages": []},
             "dkms_versions": [],
             "has_state": False,
+            "state_too_new": False,
             "switch": None,
             "managed": None,
         },

@@ -9,7 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any  # noqa: F401
 
-FORMAT = 1
 ARMED = "armed"
 SWITCHING = "switching"
 RESTORING = "restoring"
@@ -26,7 +25,7 @@ def read():
 
 def write(entry, **changes):
     # type: (dict[str, Any], Any) -> None
-    entry.update(changes, format=FORMAT)
+    entry.update(changes, format=layout.FORMAT)
     log.write("switch: %s, %s" % (entry["state"], entry["step"]))
     files.write_json(layout.JOURNAL, entry)
 

@@ -4,6 +4,7 @@ from __future__ import absolute_import, division, print_function
 
 from .. import files
 
+FORMAT = 1  # Of RECORD and JOURNAL.
 HOME = files.STATE_DIR + "/nvidia"
 RECORD = HOME + "/installed.json"  # What we installed. Without it, the driver is someone else's.
 JOURNAL = HOME + "/switch.json"

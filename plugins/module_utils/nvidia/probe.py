@@ -43,8 +43,10 @@ def collect(kernel, packages, timeout=TIMEOUT):
         if not path.split("/")[-3].startswith("kernel-")
     ]
     facts["has_state"] = os.path.isdir(layout.HOME)
-    facts["switch"] = journal.summary()
-    facts["managed"] = _managed(record, kernel) if record else None
+    too_new = any(state and state["format"] > layout.FORMAT for state in (record, journal.read()))
+    facts["state_too_new"] = too_new
+    facts["switch"] = None if too_new else journal.summary()
+    facts["managed"] = _managed(record, kernel) if record and not too_new else None
     return facts
 
 

@@ -308,4 +308,5 @@ def write_record(target):
     essential = [path for path in installer.installed_paths() if installer.is_essential(path, version)]
     watched = [path for path in essential + fabric_paths if os.path.exists(path)]
     sizes = {path: os.path.getsize(path) for path in watched}
-    files.write_json(layout.RECORD, {"format": 1, "target": target, "files": sizes, "fabric_paths": fabric_paths})
+    record = {"format": layout.FORMAT, "target": target, "files": sizes, "fabric_paths": fabric_paths}
+    files.write_json(layout.RECORD, record)

@@ -1,7 +1,7 @@
 """A converged host costs one look, so that look must notice each thing that the role manages."""
 
 import pytest
-from driver_kit.runs import H100, OLD, plan, provision
+from driver_kit.runs import H100, OLD, STATE, plan, provision
 
 LIBRARIES = "$(dirname $(ldconfig -p | awk '/libcuda.so.1 /{print $NF}'))"
 MODULE = "$(modinfo -F filename %s)"
@@ -72,6 +72,15 @@ def test_plan_notices(server, name):
         server.run(undo)
 
     assert planned.actions[0] == action or (action == "switch" and planned.actions == ["stage", "switch"])
+
+
+def test_state_from_a_newer_release_is_not_guessed_at(server):
+    damage, undo = edited(f"{STATE}/installed.json", 's/"format": 1/"format": 2/')
+    server.run(damage)
+    try:
+        plan(server).expect(3, "refused", "state-too-new")
+    finally:
+        server.run(undo)
 
 
 def test_with_all_that_undone_nothing_is_left_to_do(server):
