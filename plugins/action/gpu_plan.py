@@ -3,6 +3,7 @@ from __future__ import annotations
 import getpass
 import hashlib
 import json
+import re
 import shlex
 import socket
 from typing import Any
@@ -56,6 +57,7 @@ class ActionModule(ActionBase):
         context = planner.Run(
             id=run["id"],
             is_controller=local,
+            is_named=self._is_named(),
             reboot_confirmed=boolean(self._variables.get("gpu_reboot_confirmed") or False),
             confirmed=None if args["done"] else self._confirmed(),
         )
@@ -63,8 +65,7 @@ class ActionModule(ActionBase):
         result["bench_site"] = {
             **{name: result[name] for name in ("status", "gpus", "plan", "problems")},
             "facts": facts,
-            "local": local,
-            "benchmark": bool(result["gpus"]) or (result["plan"] or {}).get("stack", "none") != "none",
+            "benchmark": planner.is_measured(result["gpus"], (result["plan"] or {}).get("stack", "none"), context),
             "resolved": [
                 problem["code"] for problem in earlier.get("problems", []) if problem not in result["problems"]
             ],
@@ -74,7 +75,15 @@ class ActionModule(ActionBase):
         result["details"] = secrets.redact_all(result["details"])
         become = earlier.get("become", self._connection.become is not None or facts["privilege"] != "root")
         shown = secrets.redact_all(wishes)
-        return {**result, "facts": facts, "wishes": shown, "probe": probe, "run": run, "local": local, "become": become}
+        return {**result, "facts": facts, "wishes": shown, "probe": probe, "run": run, "become": become}
+
+    def _is_named(self) -> bool:
+        chosen = self._variables.get("gpu_benchmark_hosts") or []
+        listed = ",".join(
+            [*([chosen] if isinstance(chosen, str) else chosen), self._task_vars.get("ansible_limit") or ""]
+        )
+        # A limit may also be split by colons, which the names of IPv6 hosts contain.
+        return self._task_vars["inventory_hostname"] in listed.split(",") + re.split(r"[\s:,]", listed)
 
     def _earlier_plan(self) -> dict[str, Any]:
         """As plain data. It holds text from the host, so it is never templated."""

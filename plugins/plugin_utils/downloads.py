@@ -122,7 +122,7 @@ class Downloads:
     def _unverifiable(self, source: str) -> ProblemError:
         return ProblemError(
             "checksum-missing",
-            f"{source} has no checksum to verify it by, and it would be run as root.",
+            f"{source} has no checksum to verify it by, so it will not be run.",
             f"Set {self._variable} to the SHA-256 of a copy that you trust.",
         )
 

@@ -36,6 +36,7 @@ class Run:
 
     id: str = ""
     is_controller: bool = False
+    is_named: bool = False
     reboot_confirmed: bool = False
     confirmed: Mapping[str, Any] | None = None
 
@@ -51,8 +52,10 @@ def plan(intent: str, facts: Facts, wishes: Wishes, run: Run, must_be_done: str 
     driver = _plan_driver(intent, stack, facts, usable, wishes, catalog)
     if intent == "remove":
         roles = [driver, benchmark_plan.plan_removal(facts, wishes)]
-    else:
+    elif is_measured(usable, stack, run):
         roles = [driver, benchmark_plan.plan(facts, usable, wishes)]
+    else:
+        roles = [driver, RolePlan(benchmark_plan.ROLE)]
     summary: dict[str, Any] = {
         "stack": stack,
         "version": driver.version,
@@ -80,6 +83,11 @@ def plan(intent: str, facts: Facts, wishes: Wishes, run: Run, must_be_done: str 
     if driver.faults and not driver.steps:
         return _outcome("failed", usable, summary, roles, problems + driver.faults)
     return _outcome("pending" if summary["steps"] else "ok", usable, summary, roles, problems)
+
+
+def is_measured(found: list[Gpu], stack: str, run: Run) -> bool:
+    """A host with no GPU and no stack is benchmarked only if it is this machine, or was named."""
+    return bool(found) or stack != "none" or run.is_controller or run.is_named
 
 
 def _outcome(

@@ -45,7 +45,6 @@ class Host:
     problems: list[Problem] = field(default_factory=list)
     results: list[dict[str, Any]] = field(default_factory=list)
     benchmark: bool = True
-    local: bool = False
     second_engine: bool = False
     become: bool = False
     attempt: Attempt = field(default_factory=Attempt)
@@ -85,7 +84,6 @@ class Host:
         self.gpus = record.get("gpus", self.gpus)
         self.facts = record.get("facts", self.facts)
         self.benchmark = record.get("benchmark", self.benchmark)
-        self.local = record.get("local", self.local)
         status = record.get("status")
         # Later stages plan again, and end with an empty plan. The one to report is the one that was carried out.
         if "plan" in record and (self.attempt.stage == "plan" or status == "refused"):

@@ -24,7 +24,6 @@ class Workflow:
         self._session = session
         self._options = session.options
         self._stages = stages_of(self._options.command, check=self._options.check)
-        self._named = session.fleet.named_hosts()
 
     def run(self) -> None:
         try:
@@ -38,7 +37,7 @@ class Workflow:
             "gpu_intent": _INTENTS.get(self._options.command, "provision"),
             "gpu_reboot_confirmed": True,  # The plan to confirm is the one that would be carried out.
         }
-        if named := [host.name for host in hosts if host.name in self._named]:
+        if named := sorted(set(self._session.fleet.named_hosts()) & {host.name for host in hosts}):
             variables["gpu_benchmark_hosts"] = named
         planning.plan(self._session, variables, will_change=bool(self._stages))
         if not self._stages:
@@ -69,7 +68,7 @@ class Workflow:
                 host.stop("failed", error("not-converged", message, "`bench-site plan` lists them; see the log."))
 
     def _measure(self, to_prepare: list[Host], variables: dict[str, Any]) -> None:
-        ready = [host for host in self._session.hosts if host.status in SUCCEEDED and self._is_measured(host)]
+        ready = [host for host in self._session.hosts if host.status in SUCCEEDED and host.benchmark]
         for host in ready:
             host.become = False  # Root was for the changes. A host is measured alike on its first run and later ones.
         hosts = [*ready, *to_prepare]
@@ -82,19 +81,16 @@ class Workflow:
                 message = "The benchmarks ended without a result."
                 host.stop("failed", error("no-results", message, "See the log, and choose suites with --suite."))
 
-    def _is_measured(self, host: Host) -> bool:
-        return host.benchmark or host.local or host.name in self._named
-
     def _skip_unmeasured(self) -> None:
         for host in self._session.hosts:
-            if host.status in ("ok", "pending") and not self._is_measured(host):
+            if host.status in ("ok", "pending") and not host.benchmark:
                 fix = "To measure its CPU, name it in --limit."
                 host.stop("skipped", warning("not-measured", "The host has no GPU, so it was not measured.", fix))
 
     def _mark_interrupted(self) -> None:
         """Name the hosts that had work ahead of them."""
         for host in self._session.hosts:
-            unmeasured = "bench" in self._stages and self._is_measured(host) and host.attempt.stage != "bench"
+            unmeasured = "bench" in self._stages and host.benchmark and host.attempt.stage != "bench"
             if host.status == "pending" or (host.status in SUCCEEDED and unmeasured):
                 message = "Interrupted before the next stage started here."
                 host.add(error("interrupted", message, "Run the same command again."))

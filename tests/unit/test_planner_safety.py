@@ -1,7 +1,7 @@
 """What the planner does about the state of a host: its work, its trust, its room and its faults."""
 
 import pytest
-from bench_site_gpu.plugin_utils.planner import Run
+from bench_site_gpu.plugin_utils.planner import Run, is_measured
 from driver_kit.facts import KERNEL, Planned, bare, kernel_entry, with_driver, with_next_kernel
 
 H100, VERSION = "10de:2330", "550.163.01"
@@ -16,10 +16,18 @@ def with_nouveau(**changes):
     return facts
 
 
+@pytest.mark.parametrize(
+    ("run", "measured"), [(Run(), False), (Run(is_named=True), True), (Run(is_controller=True), True)]
+)
+def test_a_host_with_no_gpu_is_measured_only_if_named_or_this_machine(run, measured):
+    assert is_measured([], "none", run) == measured
+
+
 def test_a_host_with_no_gpu_has_an_empty_plan():
     planned = Planned(bare())
 
     assert (planned.status, planned.plan["stack"], planned.plan["steps"]) == ("ok", "none", [])
+    assert Planned(bare(), benchmark_suites="tf_cnn").status == "ok"  # It is not measured, so it needs no TensorFlow.
 
 
 @pytest.mark.parametrize(

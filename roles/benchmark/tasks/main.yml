@@ -13,7 +13,7 @@
   ansible.builtin.include_tasks: steps/install.yml
   vars:
     __benchmark_intent: bench
-  when: __benchmark_wanted and 'benchmark' in gpu_plan.roles
+  when: "'benchmark' in gpu_plan.roles"
 
 - name: Run the suites
   ansible.builtin.include_tasks: steps/measure.yml

@@ -155,12 +155,13 @@ def test_a_bad_variable_on_one_host_changes_none(scripted):
 def test_a_host_with_no_gpu_is_measured_only_if_named_or_this_machine(scripted):
     scripted.inventory("named", "here", "other")
     for name in ("named", "here", "other"):
-        scripted.script(name, plan=converged(benchmark=False, local=name == "here"))
+        scripted.script(name, plan=converged(benchmark=name != "other"))
 
     done = scripted.run("bench", "--limit", "all,named", "--json")
 
     assert done.returncode == 0
     assert statuses(done) == {"named": "ok", "here": "ok", "other": "skipped"}
+    assert scripted.visits("plan")[0]["variables"]["gpu_benchmark_hosts"] == ["named"]
     assert scripted.hosts_in("bench") == ["here", "named"]
 
 
