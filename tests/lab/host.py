@@ -7,7 +7,7 @@ from .system import LabError, run, wait_until, write
 
 
 class Host:
-    boot_timeout = 120
+    boot_timeout = 900  # A driver switch can be part of a boot.
 
     def __init__(self, lab, name):
         self.lab = lab
@@ -77,6 +77,6 @@ class Host:
         def is_up():
             if not self.is_on:
                 raise LabError(f"{self.name} is off:\n{self.log.read_text(errors='replace')[-4000:]}")
-            return self.run(script, check=False).stdout.strip() in ("running", "degraded")
+            return self.run(script, check=False, timeout=self.boot_timeout).stdout.strip() in ("running", "degraded")
 
         wait_until(is_up, f"{self.name} to boot", self.boot_timeout, pause=0.2)

@@ -13,7 +13,7 @@ MEMORY = "4G"
 
 
 class VirtualMachine(Host):
-    boot_timeout = 1200
+    boot_timeout = 3600
 
     def __init__(self, lab, name, image, hardware):
         super().__init__(lab, name)
