@@ -62,6 +62,7 @@ class ActionModule(ActionBase):
             confirmed=None if args["done"] else self._confirmed(),
         )
         result = planner.plan(args["intent"], facts, wishes, context, must_be_done=args["done"])
+        result["problems"] += all_wishes.misspellings(map(str, self._task_vars))
         result["bench_site"] = {
             **{name: result[name] for name in ("status", "gpus", "plan", "problems")},
             "facts": facts,
@@ -71,7 +72,10 @@ class ActionModule(ActionBase):
             ],
         }
         if errors := errors_in(result["problems"]):
-            result.update(failed=True, msg=summary(errors))
+            # Plain Ansible prints a failed result whole, so only the command gets the facts with it.
+            record = result["bench_site"] if "gpu_run" in self._task_vars else {"problems": result["problems"]}
+            brief = {name: result[name] for name in ("status", "problems")}
+            return {**brief, "failed": True, "msg": summary(errors), "bench_site": {**brief, **record}}
         result["details"] = secrets.redact_all(result["details"])
         become = earlier.get("become", self._connection.become is not None or facts["privilege"] != "root")
         shown = secrets.redact_all(wishes)

@@ -39,11 +39,11 @@ status:
   type: str
 gpus:
   description: The compute GPUs.
-  returned: when the host answered
+  returned: success
   type: list
 plan:
   description: The stack, version and module, the steps with their reasons, and whether a reboot is needed.
-  returned: when the host answered
+  returned: success
   type: dict
 problems:
   description: Each with a code, a severity, the cause and the fix.
@@ -51,6 +51,6 @@ problems:
   type: list
 facts:
   description: As M(bench_site.gpu.gpu_facts) returns them.
-  returned: when the host answered
+  returned: success
   type: dict
 """

@@ -67,6 +67,6 @@ def plan_removal(facts: Facts, wishes: Wishes) -> RolePlan:
     role = RolePlan(ROLE)
     found = Host(facts, [], wishes).fact("benchmark", "tf_cnn")
     if found and found["present"]:
-        role.step("remove-tf-cnn", f"TensorFlow and tf_cnn_benchmarks are in {found['folder']}")
+        role.step("remove-tf-cnn", f"delete TensorFlow and tf_cnn_benchmarks from {found['folder']}")
         role.details["tf_cnn"] = {"folder": found["folder"]}
     return role

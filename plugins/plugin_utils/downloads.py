@@ -49,7 +49,7 @@ class Downloads:
         raise ProblemError(
             "download-failed",
             "A file could not be fetched. " + "; ".join(reasons) + ".",
-            "Check the version and the controller's network, or name a mirror or a local file.",
+            "Check that this version exists there and that the controller can reach it, or name another source.",
         )
 
     def _local(self, path: Path, sha256: str | None) -> tuple[Path, str]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..module_utils.problems import warning
 from . import benchmark_plan, catalog
 from .nvidia import options as nvidia_options
 from .options import Option, auto_or, boolean, choice, count, list_of, mapping, text
-from .plan import Wishes
+from .plan import Problem, Wishes
 
 
 def _bus_id(given: Any) -> str:
@@ -52,6 +54,7 @@ COMMON = [
 ]
 BY_ROLE = {"nvidia_driver": nvidia_options.OPTIONS, "benchmark": benchmark_plan.OPTIONS}
 ALL = COMMON + [option for options in BY_ROLE.values() for option in options]
+_PASSED_BY_THE_COMMAND = ["gpu_benchmark_hosts", "gpu_confirmed", "gpu_intent", "gpu_reboot_confirmed", "gpu_run"]
 
 
 def read(look_up: Callable[[str], Any]) -> Wishes:
@@ -59,6 +62,17 @@ def read(look_up: Callable[[str], Any]) -> Wishes:
     wishes = {option.name: option.value(look_up(option.name)) for option in ALL}
     nvidia_options.resolve(wishes, catalog.load(wishes["gpu_catalog"]))
     return wishes
+
+
+def misspellings(names: Iterable[str]) -> list[Problem]:
+    """Warnings only: other roles' variables may begin as ours do."""
+    known = [option.name for option in ALL] + _PASSED_BY_THE_COMMAND
+    problems = []
+    for name in sorted(name for name in names if name.startswith(("gpu", "nv", "bench")) and name not in known):
+        for meant in difflib.get_close_matches(name, known, 1, 0.88):
+            message = f"{name} is not a variable of bench-site's, and has no effect."
+            problems.append(warning("unknown-variable", message, f"Did you mean {meant}?"))
+    return problems
 
 
 def probe_args(wishes: Wishes) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Get a plan for every host, whatever stands in the way at first: an unknown key, an old Python, or not being root."""
 
 import shlex
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -34,9 +35,11 @@ def _refuse_bad_variables(hosts: list[Host]) -> None:
     found = [(host.name, problem) for host in hosts for problem in host.problems if problem["code"] == "bad-variable"]
     found = [(name, problem) for name, problem in found if problem["severity"] == "error"]
     if found:
-        first = found[0][1]
-        names = terminal.some([name for name, problem in found if problem == first])
-        raise BadInput("bad-variable", f"{names}: {first['message']}", first["fix"])
+        hosts_with = defaultdict(list)
+        for name, problem in found:
+            hosts_with[problem["message"], problem["fix"]].append(name)
+        causes = [f"{terminal.some(names)}: {message}" for (message, _), names in hosts_with.items()]
+        raise BadInput("bad-variable", " ".join(causes), " ".join(dict.fromkeys(fix for _, fix in hosts_with)))
 
 
 def _with_accepted_keys(session: Session) -> list[Host]:

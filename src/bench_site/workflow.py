@@ -47,8 +47,9 @@ class Workflow:
             self._skip_unmeasured()
         pending = [host for host in hosts if host.status == "pending"]
         if pending and not consent.to_changes(pending, yes=self._options.yes, per_host=self._options.diff):
+            why = "" if terminal.is_interactive() else ": there is no terminal to ask on"
             for host in pending:
-                host.add(error(NOT_CONFIRMED, "The changes were not confirmed.", "Confirm them, or give --yes."))
+                host.add(error(NOT_CONFIRMED, f"The changes were not confirmed{why}.", "Confirm them, or give --yes."))
             if terminal.is_interactive():
                 return
             pending = []

@@ -39,6 +39,9 @@ def up(arguments):
     else:
         options = {key: getattr(arguments, key) for key in ("image", "gpus", "nouveau", "desktop", "secure_boot")}
         description = {"hosts": {"host": options}, "drivers": arguments.drivers}
+        description["vars"] = {"nvidia_driver_mirror": "{{ lab_mirror_folder }}"}
+        if arguments.drivers:
+            description["vars"]["nvidia_driver_version"] = arguments.drivers[0]
     folder = arguments.dir or Path(tempfile.mkdtemp(prefix="lab-"))
     folder.mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

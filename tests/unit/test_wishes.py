@@ -31,6 +31,7 @@ def test_versions(given, version):
     ("variables", "said"),
     [
         ({"nvidia_driver_version": 510.6}, "Quote it"),
+        ({"nvidia_driver_version": "550.163.1"}, '"550.163.01"'),
         ({"nvidia_driver_version": "latest"}, "a branch such as"),
         ({"nvidia_driver_version": "550; reboot"}, "a branch such as"),
         ({"gpu_stack": "nvida"}, "did you mean nvidia"),
@@ -53,6 +54,18 @@ def test_bad_values_are_explained(variables, said):
     problem = raised.value.problem
     assert problem["code"] == "bad-variable"
     assert said in problem["message"] + problem["fix"]
+
+
+def test_a_misspelt_variable_is_pointed_out_and_other_roles_variables_are_not():
+    ours = ["nvidia_driver_version", "gpu_plan", "gpu_plan_reuse", "gpu_run", "gpu_benchmark_hosts"]
+    others = ["nvidia_driver_branch", "nvidia_driver_skip_reboot", "nvidia_docker_version", "gpu_count"]
+
+    found = wishes.misspellings([*ours, *others, "nvidia_driver_verison", "benchmark_suite"])
+
+    assert [problem["fix"] for problem in found] == [
+        "Did you mean benchmark_suites?",
+        "Did you mean nvidia_driver_version?",
+    ]
 
 
 def test_a_runfile_s_name_gives_its_version():

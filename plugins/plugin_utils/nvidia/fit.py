@@ -32,6 +32,10 @@ class Fit:
         """The first preferred branch that runs every card and can build on the kernels."""
         return next((version for version in self._candidates() if self.suits(version)), None)
 
+    def branches_that_suit(self) -> list[str]:
+        suiting = [name for name, entry in self.catalog["branches"].items() if self.suits(entry["releases"][-1])]
+        return ["auto", *sorted(suiting, key=key)]
+
     def suits(self, version: str) -> bool:
         return not errors_in(self._card_problems(version) + self._kernel_problems(version))
 

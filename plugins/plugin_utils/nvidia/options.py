@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils.problems import ProblemError
+from ...module_utils.versions import key
 from ..catalog import Catalog
 from ..options import Option, auto_or, boolean, choice, sha256, text
 from ..plan import Wishes
@@ -118,6 +119,10 @@ def resolve(wishes: Wishes, catalog: Catalog) -> None:
 def _spelled_out(version: str | float, catalog: Catalog) -> str:
     known = [release for branch in catalog["nvidia"]["branches"].values() for release in branch["releases"]]
     if isinstance(version, str):
+        for release in known:
+            if release != version and key(release) == key(version):
+                message = f"nvidia_driver_version is {version}, which NVIDIA spells {release}."
+                raise ProblemError("bad-variable", message, f'Set it to "{release}".')
         longer = [release for release in known if release.startswith(version + ".")]
         return longer[0] if "." in version and version not in known and len(longer) == 1 else version
     fitting = [release for release in known if float(".".join(release.split(".")[:2])) == version]

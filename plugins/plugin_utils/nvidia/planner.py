@@ -119,11 +119,11 @@ class Planner:
         present, module = target.installed(nvidia)
         source = self.wishes["nvidia_driver_source"]
         if present is None:
-            return "not installed"
+            return "the host has none"
         if present != version:
-            return f"{present} is installed"
+            return f"it replaces {present}"
         if module and module != wanted["module"]:
-            return f"the {module} module is installed"
+            return f"its {wanted['module']} module replaces the {module} one"
         if source != "auto" and source != nvidia["install_method"]:
             return f"it was not installed from {source}"
         if nvidia["install_method"] not in ("runfile", "none"):

@@ -59,7 +59,7 @@ def _version(wish: str, kept: list[str], fit: Fit) -> str:
         raise ProblemError(
             "branch-unknown",
             f"The catalog knows no release of driver branch {wish}.",
-            "Set nvidia_driver_version to a full version.",
+            f"Set nvidia_driver_version to one of {', '.join(fit.branches_that_suit())}, or to a full version.",
         )
     return chosen
 

@@ -51,11 +51,11 @@ def plan(role: RolePlan, host: Host) -> None:
     if reason := _why_venv(found["parts"].get("venv"), details["venv"]):
         if not python["venv"]:
             _plan_venv_package(role, host, python)
-        role.step("install-tensorflow", f"{package} on Python {python['version']} {reason}")
+        role.step("install-tensorflow", f"install {package} on Python {python['version']}: it {reason}")
         role.download(package, release.download_mb(host.device))
         _check_room(role, found, 4 * release.download_mb(host.device))
     if reason := _why_source(found["parts"].get("source"), details["source"], host):
-        role.step("install-tf-cnn", f"tf_cnn_benchmarks {reason}")
+        role.step("install-tf-cnn", f"install tf_cnn_benchmarks: it {reason}")
         role.download("tf_cnn_benchmarks", 1)
     if role.steps and not found["writable"]:
         message = f"{host.fact('user', 'name')} cannot write to {found['folder']}."
@@ -181,7 +181,7 @@ def _plan_venv_package(role: RolePlan, host: Host, python: dict[str, Any]) -> No
         return
     package = f"python{python['version']}-venv"
     role.details["tf_cnn"]["packages"] = [package]
-    role.step("install-venv-package", f"{package} is not installed")
+    role.step("install-venv-package", f"install {package}")
     role.download(package, 3)
     role.needs_root = True
 

@@ -1,6 +1,7 @@
 """`bench-site history`: stored results. It contacts no host."""
 
 import argparse
+import difflib
 import sys
 from collections import defaultdict
 from contextlib import closing
@@ -44,6 +45,8 @@ def _list(store: Store, options: argparse.Namespace) -> None:
             table.add_row(*map(terminal.plain, cells), summary.value_of(row))
         terminal.write(terminal.output(), f"\nRun {run}, {when}", "bold")
         terminal.output().print(table)
+        for reason in dict.fromkeys(row["reason"] for row in rows if not row["valid"]):
+            terminal.write_indented(terminal.output(), f"Invalid: {reason}")
     if more:
         terminal.say(f"\nThese are the newest {options.last}. --last N or --all shows more.")
 
@@ -62,7 +65,15 @@ def _hosts(store: Store, options: argparse.Namespace) -> list[str]:
     with Workspace() as workspace:
         fleet = Fleet(options, workspace, Redactor())
         fleet.add_hosts(stored)
-        return fleet.hosts()
+        try:
+            return fleet.hosts()
+        except BadInput as refusal:
+            near = [host for name in names if name not in stored for host in difflib.get_close_matches(name, stored, 1)]
+            if refusal.code != "unknown-host" or not near:
+                raise
+            raise BadInput(
+                "unknown-host", f"No result is stored for {options.limit}.", f"Did you mean {near[0]}?"
+            ) from None
 
 
 def _run_id(store: Store, start: str) -> str:

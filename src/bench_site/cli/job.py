@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
             hosts = {host.name: _as_json(host, with_facts=options.command == "facts") for host in session.hosts}
             print_document({"run_id": session.id, "log": session.log.path, "hosts": hosts})
         else:
-            summary.show_hosts(session.hosts, with_facts=options.command == "facts")
+            summary.show_hosts(session.hosts, options.command)
             if not stages:
                 summary.show_steps(terminal.output(), session.hosts, per_host=options.diff)
             summary.show_results([(host.name, result) for host in session.hosts for result in host.results])

@@ -71,6 +71,8 @@ def _unknown_word(word: str, command: str, parser: argparse.ArgumentParser) -> B
     word = word.split("=")[0]
     if word in COMMANDS and command == MAIN_JOB:
         return BadInput("usage", "Options come after the command.", f"Run `bench-site {word} [options]`.")
+    if word == "help":
+        return BadInput("usage", "Unknown command: help", f"Run `{parser.prog} --help`.")
     if word.startswith("-"):
         kind, known = "option", [item.strip(",") for item in parser.format_help().split() if item.startswith("--")]
     else:

@@ -36,8 +36,10 @@ def new_table(*headings: str) -> Table:
     return table
 
 
-def show_hosts(hosts: list[Host], *, with_facts: bool) -> None:
-    table = new_table("Host", "GPUs", *(["OS", "Kernel", "Driver"] if with_facts else ["Stack"]), "Status")
+def show_hosts(hosts: list[Host], command: str) -> None:
+    with_facts = command == "facts"
+    stack = {"remove": "Stack to remove", "bench": "Stack"}.get(command, "Wanted stack")
+    table = new_table("Host", "GPUs", *(["OS", "Kernel", "Driver"] if with_facts else [stack]), "Status")
     for host in hosts:
         cells = [host.name, _gpus(host), *(_facts(host) if with_facts else [_stack(host)])]
         table.add_row(*map(terminal.plain, cells), terminal.plain(host.status, STATUS_STYLES.get(host.status, "")))
@@ -120,6 +122,10 @@ def show_results(results: list[tuple[str, Result]]) -> None:
             value = terminal.plain(f"{_number(min(values))} to {_number(max(values))} {alike[0]['unit']}")
         table.add_row(*map(terminal.plain, (host, case, device)), value)
     terminal.output().print("", table)
+    if any(result.get("device") == "cpu" for _, result in results):
+        terminal.write(
+            terminal.output(), "\nCPU: measured on the processor, since the host has no GPU or you asked for that."
+        )
 
 
 def case_of(result: Result) -> str:

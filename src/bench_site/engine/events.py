@@ -20,6 +20,7 @@ def apply(host: Host, event: Event, redactor: Redactor) -> list[dict[str, Any]]:
     kind, data, attempt = event.get("event"), event["event_data"], host.attempt
     result = data.get("res") or {}
     task = str(data.get("task") or "").split(" : ")[-1]
+    task = "Check the variables" if task.startswith("Validating arguments against") else task
     record = redactor.record(_finite(result.get("bench_site") or {})) if kind in _WITH_RECORD else {}
 
     if kind == "runner_on_start":

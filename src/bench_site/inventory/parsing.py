@@ -64,6 +64,8 @@ def _cause(error: Exception, warnings: list[str]) -> str:
         for number, line in enumerate(text.splitlines(), 1):
             if line.lstrip().startswith("[") and "]" not in line:
                 return f"{source}, line {number}: the group's closing ] is missing."
+    if re.search("(List|Sequence|list)'>", complaints.get("yaml", "")):
+        return f"{source}: a list stands where a mapping must. Write `name:`, not `- name`."
     plugin = next((name for name in [*likely, *complaints] if name in complaints), None)
     return f"{source}: {complaints[plugin] if plugin else 'no inventory plugin takes this file.'}"
 

@@ -75,7 +75,7 @@ class Sources:
             _mirror(path.parent, copy, recoded)
             return str(copy / path.name)
         except FileNotFoundError:
-            fix = f"Correct the path, or write one with `bench-site init HOST...`. For one host use `-i {source},`."
+            fix = "Correct the path, or write one with `bench-site init HOST...`. A host needs a comma: `-i HOST,`."
             raise BadInput("inventory-missing", f"The inventory {source} does not exist.", fix) from None
         except OSError as error:
             message = f"Cannot read the inventory {error.filename or source}: {error.strerror}."

@@ -27,6 +27,7 @@ def refusal(scripted, *arguments):
         ("hosts", "h1\n".encode("utf-16-le"), "bad-inventory", "not text in UTF-8"),
         ("hosts.yml", "all:\n\thosts:\n", "bad-inventory", "hosts.yml:2:1"),
         ("hosts.yml", "all:\n  hosts:\n    h1:\ngpu:\n  h2:\n", "bad-inventory", "the group gpu has the key h2"),
+        ("hosts.yml", "all:\n  hosts:\n    - h1\n", "bad-inventory", "Write `name:`, not `- name`"),
         ("hosts.YML", "all:\n  hosts:\n    h1:\n", "bad-inventory", "lower case"),
         ("hosts", "h1 GPU_Stack=none\n", "bad-variable", "Write it as gpu_stack"),
         ("other", "h1\n", "inventory-missing", "does not exist"),

@@ -24,6 +24,21 @@ def test_a_version_that_was_read_as_a_number_is_not_guessed(user):
     assert "quot" in done.json["error"]["fix"]
 
 
+def test_every_host_s_bad_value_is_told_at_once(user):
+    user.inventory("a", "b", a={"gpu_reboot": "maybe"}, b={"nvidia_driver_module": "opne"})
+
+    error = user.run("plan", "--json").json["error"]
+
+    assert "a: gpu_reboot" in error["message"]
+    assert "b: nvidia_driver_module" in error["message"]
+
+
+def test_a_misspelt_variable_gets_a_warning(user):
+    done = user.run("plan", "-e", "nvidia_driver_verison=580", "--json")
+
+    assert (done.returncode, codes(done.json["hosts"]["localhost"])) == (0, ["unknown-variable"])
+
+
 def test_an_unknown_suite_is_bad_input(user):
     done = user.run("bench", "--suite", "quik", "--json")
     assert done.returncode == 2

@@ -105,6 +105,15 @@ def test_provision_reinstalls_the_same_version_where_files_are_lost(server):
     assert repaired.plan["version"] == OLD
 
 
+def test_a_repair_that_verification_does_not_bear_out_fails_and_unlocks(server):
+    server.run(BREAKAGES["initramfs"][0])
+    server.set_gpu(1, "lost")
+
+    provision(server).expect(1, "failed", "gpu-not-answering")
+
+    assert not server.exists("/var/lib/bench-site/lock")
+
+
 def test_a_lost_or_hung_gpu_is_a_failure_that_no_reinstall_is_offered_for(server):
     server.set_gpu(1, "lost")
     lost = plan(server).expect(1, "failed", "gpu-not-answering")

@@ -16,23 +16,25 @@
         run: "{{ __nvidia_driver_run }}"
         take_over: "{{ gpu_plan.wishes.gpu_take_lock }}"
 
-    - name: Work under the lock
-      module_defaults:
-        bench_site.gpu.nvidia_runfile:
-          plan: "{{ __nvidia_driver_plan }}"
+    - name: Hold the lock until the end, whatever happens
       block:
-        - name: Call off the earlier switch
-          bench_site.gpu.nvidia_runfile:
-            operation: disarm
-          when: "'disarm' in __nvidia_driver_actions"
+        - name: Carry out the steps
+          module_defaults:
+            bench_site.gpu.nvidia_runfile:
+              plan: "{{ __nvidia_driver_plan }}"
+          block:
+            - name: Call off the earlier switch
+              bench_site.gpu.nvidia_runfile:
+                operation: disarm
+              when: "'disarm' in __nvidia_driver_actions"
 
-        - name: Prepare
-          ansible.builtin.include_tasks: steps/prepare.yml
-          when: "'prepare' in __nvidia_driver_parts"
+            - name: Prepare
+              ansible.builtin.include_tasks: steps/prepare.yml
+              when: "'prepare' in __nvidia_driver_parts"
 
-        - name: Change
-          ansible.builtin.include_tasks: steps/change.yml
-          when: "'change' in __nvidia_driver_parts"
+            - name: Change
+              ansible.builtin.include_tasks: steps/change.yml
+              when: "'change' in __nvidia_driver_parts"
       always:
         - name: Unlock the host
           bench_site.gpu.gpu_lock:
