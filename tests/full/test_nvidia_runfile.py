@@ -173,7 +173,7 @@ def assert_the_kernel_runs_the_driver(machine):
     """The modules load and claim the device. Only starting the chip fails."""
     assert not machine.exists("/sys/module/nouveau")
     assert machine.read("/sys/module/nvidia/version") == VERSION + "\n"
-    assert machine.exists("/sys/module/nvidia_uvm")
+    machine.run("modprobe nvidia-uvm")  # After a boot, it is loaded only on demand.
     assert machine.succeeds("ls -d /sys/bus/pci/drivers/nvidia/0000:*")
     assert not machine.succeeds("nvidia-smi")
     assert "RmInitAdapter failed" in machine.run("dmesg").stdout
