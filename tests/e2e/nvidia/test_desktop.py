@@ -46,6 +46,16 @@ def test_the_owner_reboots_and_the_same_command_carries_on(desktop):
     provision(desktop, nvidia_driver_version=OLD).expect(0, "ok")
 
 
+def test_plan_notices_that_the_display_module_would_not_load_at_boot(desktop):
+    path = "/etc/modules-load.d/bench-site-nvidia.conf"
+    desktop.run(["mv", path, "/root/hidden"])
+
+    planned = plan(desktop)
+
+    desktop.run(["mv", "/root/hidden", path])
+    assert planned.actions == ["configure"]
+
+
 def test_a_switch_that_is_no_longer_wanted_is_called_off(desktop):
     desktop.lab.mirror.add_driver(NEW)
     before = driver_files(desktop)

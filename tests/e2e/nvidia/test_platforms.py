@@ -52,3 +52,5 @@ def test_secure_boot_needs_an_enrolled_key(lab):
     assert (loaded(host), host.run("modinfo -F signer nvidia").stdout) == (OLD, "site\n")
     host.run("rm /etc/dkms/framework.conf.d/bench-site.conf")
     assert plan(host, **wishes).actions == ["configure"]
+    host.run("strip --strip-debug $(modinfo -F filename nvidia)")  # This cuts the signature off.
+    assert "not signed" in plan(host, **wishes).plan["steps"][-1]["reason"]
