@@ -10,6 +10,7 @@ import struct
 import time
 
 from .. import commands, files, lock
+from ..probes import pci
 from ..problems import ProblemError, error, errors_in
 
 TYPE_CHECKING = False
@@ -103,7 +104,7 @@ def compute_jobs(gpus):
         if answer.rc != 0:
             return None
         for bus_id, pid, name in re.findall(r"(?m)^(\S+), (\d+), (.*)$", answer.stdout):
-            if bus_id.lower()[-12:] in bus_ids and not _IDLE.search(name):
+            if pci.as_in_sysfs(bus_id) in bus_ids and not _IDLE.search(name):
                 program = os.path.basename(name.split(" -")[0])[:60]  # Its arguments may hold a secret.
-                jobs.append("%s (pid %s) on %s" % (program, pid, bus_id.lower()[-12:]))
+                jobs.append("%s (pid %s) on %s" % (program, pid, pci.as_in_sysfs(bus_id)))
     return jobs

@@ -123,7 +123,7 @@ def finish():
             "The driver switch stopped before its end: %s" % systemd.last_lines(layout.SWITCH_UNIT),
             "Run the same command again, or reboot: either restores the previous driver.",
         )
-        return {"state": journal.FAILED, "problems": [problem], "before": {}}
+        return {"state": journal.FAILED, "problems": [problem]}
     return entry
 
 

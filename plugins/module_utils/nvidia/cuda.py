@@ -11,6 +11,7 @@ import json
 import os
 
 from .. import commands, program
+from ..probes import pci
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def _initialise():
     for index in range(count.value):
         code = code or cuda.cuDeviceGet(ctypes.byref(device), index)
         code = code or cuda.cuDeviceGetPCIBusId(bus_id, len(bus_id), device)
-        bus_ids.append(bus_id.value.decode("ascii").lower()[-12:])
+        bus_ids.append(pci.as_in_sysfs(bus_id.value.decode("ascii")))
     if code:
         name = ctypes.c_char_p()
         cuda.cuGetErrorName(code, ctypes.byref(name))

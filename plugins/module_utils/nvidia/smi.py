@@ -5,6 +5,7 @@ from __future__ import absolute_import, division, print_function
 import re
 
 from .. import commands
+from ..probes import pci
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def mig_bus_ids(timeout):
     # type: (float) -> list[str]
     """GPUs in MIG mode. This is a query of its own because old drivers reject the field."""
     answer = commands.run(["nvidia-smi", "--query-gpu=pci.bus_id,mig.mode.current", _FORMAT], timeout)
-    return [bus_id.lower()[-12:] for bus_id in re.findall(r"(?m)^(\S+), Enabled$", answer.stdout)]
+    return [pci.as_in_sysfs(bus_id) for bus_id in re.findall(r"(?m)^(\S+), Enabled$", answer.stdout)]
 
 
 def parse(text):
@@ -43,7 +44,7 @@ def parse(text):
         bus_id, uuid, name, driver, memory = row.groups()
         gpus.append(
             {
-                "bus_id": bus_id.lower()[-12:],
+                "bus_id": pci.as_in_sysfs(bus_id),
                 "uuid": uuid,
                 "name": name,
                 "driver_version": driver,

@@ -47,6 +47,12 @@ def scan(root=DEVICES):
     return {"devices": devices, "gpus": list(filter(_is_compute_gpu, devices)), "nvswitches": nvswitches}
 
 
+def as_in_sysfs(bus_id):
+    # type: (str) -> str
+    """NVIDIA's tools write an address in capitals, and with eight digits for the domain."""
+    return bus_id.lower()[-12:]
+
+
 def _is_compute_gpu(device):
     # type: (dict[str, Any]) -> bool
     if device["vendor"] == "amd":
